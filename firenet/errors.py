@@ -1,0 +1,5 @@
+"""The one exception that users are meant to see."""
+
+
+class FireNetError(Exception):
+    """Bad input. The message names the file, the cause and the mend; the command line shows it without a traceback."""

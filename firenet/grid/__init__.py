@@ -1,0 +1,1 @@
+"""Geometry in, tables out. Nothing here needs torch."""

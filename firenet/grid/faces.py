@@ -1,0 +1,59 @@
+"""The list of wall faces."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from firenet.grid.blocks import CUBE, Grid
+
+
+class Role(IntEnum):
+    HOUSE = 0
+    PMMA = 1
+    """Burns by a prescribed law once it reaches its ignition temperature."""
+    GROUND_FUEL = 2
+    """Burns by pyrolysis, which the model learns."""
+    GROUND = 3
+    """Ground or terrain without fuel."""
+    BURNER = 4
+    """Releases fuel on the scenario's schedule: a fireline given as a vent."""
+    OTHER = 5
+    """A wall without fuel that is not the house."""
+
+
+@dataclass(frozen=True, eq=False)
+class Faces:
+    """One entry for each side of a gas cell that touches a solid or a closed boundary."""
+
+    cell: Int[np.ndarray, " face"]
+    """The gas cell, as a flat number. A face belongs to that cell's block."""
+    orientation: Int[np.ndarray, " face"]
+    """FDS's IOR: ±1, ±2 or ±3 for a normal, pointing into the gas, along ±x, ±y or ±z."""
+    surface: Int[np.ndarray, " face"]
+    """Index into the scenario's surfaces."""
+    obstruction: Int[np.ndarray, " face"]
+    """Index into the scenario's obstructions, or −1 on the domain's boundary."""
+    role: Int[np.ndarray, " face"]
+    recorded: Bool[np.ndarray, " face"]
+    """Whether the frames hold data for the face. Where FDS wrote none they hold ambient values."""
+
+    def __len__(self) -> int:
+        return len(self.cell)
+
+    @property
+    def normals(self) -> Int[np.ndarray, "face 3"]:
+        return np.eye(3, dtype=int)[np.abs(self.orientation) - 1] * np.sign(self.orientation)[:, None]
+
+    def areas(self, grid: Grid) -> Float[np.ndarray, " face"]:
+        """In m²."""
+        return grid.size_of_cells(self.cell) ** 2
+
+    def centres(self, grid: Grid) -> Float[np.ndarray, "face 3"]:
+        return grid.cell_centres(self.cell) - self.normals * grid.size_of_cells(self.cell)[:, None] / 2
+
+    def corners(self, grid: Grid) -> Int[np.ndarray, "face 2 4"]:
+        """The gas cell's corners: the four on the wall, then the four opposite."""
+        wall_first = np.argsort(self.normals @ CUBE.T, axis=1, kind="stable")
+        return np.take_along_axis(grid.corners_of_cells(self.cell), wall_first, axis=1).reshape(-1, 2, 4)

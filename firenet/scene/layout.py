@@ -1,0 +1,84 @@
+"""How a scenario is laid out in a scene file (docs/scene-format.md)."""
+
+from dataclasses import fields
+from typing import Any, Literal
+
+import h5py
+import numpy as np
+
+from firenet.grid.blocks import Block, Grid
+from firenet.grid.faces import Faces
+from firenet.records import Record
+from firenet.scene.forcing import CellValues, Source, SourceLaw, Wind
+from firenet.scene.scenario import Obstructions, Scenario
+from firenet.scene.surfaces import Surface
+
+FORMAT = "firenet-scene"
+FORMAT_VERSION = 1
+
+Origin = Literal["fds", "prediction"]
+Storage = Literal["lossless", "16-bit"]
+
+
+class _Description(Record):
+    """The part of a scenario that is small enough for JSON."""
+
+    name: str
+    title: str
+    ambient_c: float
+    start_s: float
+    end_s: float
+    blocks: tuple[Block, ...]
+    surfaces: tuple[Surface, ...]
+    obstruction_names: tuple[str, ...]
+    wind: Wind
+    sources: tuple[SourceLaw, ...]
+    notes: tuple[str, ...]
+    input_text: str
+
+
+_PLAIN = [name for name in _Description.model_fields if name not in ("blocks", "sources")]
+
+
+def _write_array(group: h5py.Group, name: str, values: np.ndarray) -> None:
+    group.create_dataset(name, data=values, compression="gzip", compression_opts=1, shuffle=True, fletcher32=True)
+
+
+def _write_columns(parent: h5py.Group, name: str, record: Any) -> None:
+    group = parent.create_group(name)
+    for column in fields(record):
+        _write_array(group, column.name, getattr(record, column.name))
+
+
+def _read_columns(group: h5py.Group, record_type: Any) -> Any:
+    return record_type(**{column.name: group[column.name][()] for column in fields(record_type)})
+
+
+def write_scenario(group: h5py.Group, scenario: Scenario) -> None:
+    description = _Description(
+        blocks=scenario.grid.blocks,
+        sources=tuple(source.law for source in scenario.sources),
+        **{name: getattr(scenario, name) for name in _PLAIN},
+    )
+    _write_array(group, "description", np.frombuffer(description.model_dump_json().encode(), np.uint8))
+    _write_array(group, "cell_kind", scenario.grid.cell_kind)
+    _write_columns(group, "faces", scenario.faces)
+    _write_columns(group, "obstructions", scenario.obstructions)
+    _write_columns(group, "vegetation", scenario.vegetation)
+    for number, source in enumerate(scenario.sources):
+        _write_columns(group, f"sources/{number}", source.strength)
+
+
+def read_scenario(group: h5py.Group) -> Scenario:
+    description = _Description.model_validate_json(group["description"][()].tobytes())
+    return Scenario(
+        grid=Grid(description.blocks, group["cell_kind"][()]),
+        faces=_read_columns(group["faces"], Faces),
+        obstructions=_read_columns(group["obstructions"], Obstructions),
+        vegetation=_read_columns(group["vegetation"], CellValues),
+        sources=tuple(
+            Source(law, _read_columns(group[f"sources/{number}"], CellValues))
+            for number, law in enumerate(description.sources)
+        ),
+        **{name: getattr(description, name) for name in _PLAIN},
+    )

@@ -1,0 +1,120 @@
+"""Reading a scene file lazily."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import h5py
+import numpy as np
+from jaxtyping import Float
+
+from firenet.errors import FireNetError
+from firenet.fields import FIELDS
+from firenet.files import DATA
+from firenet.scene.layout import FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario
+
+BATCH_VALUES = 2**22
+"""How many values of a field are read or written at once when streaming."""
+
+
+def shipped_scenes() -> dict[str, Path]:
+    return {path.stem: path for path in DATA.glob("*.h5")}
+
+
+def scene_path(name: Path | str) -> Path:
+    """A file's path, or that of the scene shipped under the name."""
+    path = Path(name)
+    if path.is_file():
+        return path
+    if str(name) in shipped_scenes():
+        return shipped_scenes()[str(name)]
+    if path.is_dir():
+        raise FireNetError(f"{path} is a folder, not a scene. If it holds an FDS run, `firenet import` it first.")
+    raise FireNetError(f"{path}: no such scene. Give a scene file, or one of: {', '.join(shipped_scenes())}.")
+
+
+class Scene:
+    """An FDS run or a prediction: its scenario, and frames that are read on demand."""
+
+    def __init__(self, name: Path | str) -> None:
+        self.path = scene_path(name)
+        with self._reading():
+            self._file = h5py.File(self.path, "r", rdcc_nbytes=0, locking=False)
+            self._check_format()
+            self.origin: Origin = self._file.attrs["origin"]
+            self.storage: Storage = self._file.attrs["storage"]
+            self.scenario = read_scenario(self._file["scenario"])
+            self.times: Float[np.ndarray, " frame"] = self._file["times"][()]
+            self._frames = dict(self._file["frames"])
+            self._steps = {name: steps[()] for name, steps in self._file.get("steps", {}).items()}
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, KeyError, ValueError, RuntimeError) as error:
+            cause = str(error).splitlines()[0]
+            raise FireNetError(
+                f"{self.path} is damaged or is not a scene ({cause}). Import the case again, or restore a copy."
+            ) from error
+
+    def _check_format(self) -> None:
+        if self._file.attrs.get("format") != FORMAT:
+            raise FireNetError(f"{self.path} is not a FireNet scene. Make one with `firenet import`.")
+        if (version := self._file.attrs["format_version"]) > FORMAT_VERSION:
+            raise FireNetError(
+                f"{self.path} has scene format {version}, and this FireNet reads up to {FORMAT_VERSION}. "
+                "Upgrade FireNet."
+            )
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def has_gas(self) -> bool:
+        return "temperature" in self._frames
+
+    def require_gas(self) -> None:
+        if not self.has_gas:
+            raise FireNetError(f"{self.path} holds wall data only. Use a run that has its 3-D slices.")
+
+    def read(self, name: str, frames: int | slice = slice(None)) -> Float[np.ndarray, "*frame n"]:
+        """One field, over corners or faces, for one frame or a range of frames."""
+        if FIELDS[name].on == "corner":
+            self.require_gas()
+        with self._reading():
+            values = self._frames[name][frames]
+        return values * self._steps[name][frames, None] if name in self._steps else values
+
+    def batches(self, stop: int | None = None) -> Iterator[slice]:
+        """Ranges of frames that cover the scene, each small enough to hold in memory."""
+        stop = len(self) if stop is None else stop
+        widest = max(self.scenario.grid.corner_count * self.has_gas, len(self.scenario.faces), 1)
+        size = max(1, BATCH_VALUES // widest)
+        return (slice(start, min(start + size, stop)) for start in range(0, stop, size))
+
+    def totals(self) -> dict[str, Float[np.ndarray, " row"]]:
+        """The columns of FDS's `_hrr.csv`, each a mean since the row before. Empty for a prediction."""
+        if "totals" not in self._file:
+            return {}
+        with self._reading():
+            table = self._file["totals"]
+            return dict(zip(table.attrs["columns"], table[()].T, strict=True))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+SceneLike = Scene | Path | str
+
+
+def open_scene(scene: SceneLike) -> Scene:
+    """Open a scene file or a shipped scene by name. An open scene is returned as it is."""
+    return scene if isinstance(scene, Scene) else Scene(scene)

@@ -1,0 +1,89 @@
+"""Everything about a run that is known before it starts: geometry, materials and forcing."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from firenet import physics
+from firenet.fields import FACE_FIELDS, GAS_FIELDS
+from firenet.grid.blocks import Grid
+from firenet.grid.faces import Faces, Role
+from firenet.scene.forcing import CellValues, Source, Wind
+from firenet.scene.surfaces import Surface, face_properties
+
+
+@dataclass(frozen=True, eq=False)
+class Obstructions:
+    """Solid boxes as FDS holds them: snapped to each block's cells, and cut by blocks and holes."""
+
+    block: Int[np.ndarray, " box"]
+    low: Int[np.ndarray, "box 3"]
+    high: Int[np.ndarray, "box 3"]
+    """Corner indices within the block. A box is flat along an axis where they are equal."""
+    surfaces: Int[np.ndarray, "box 6"]
+    """Indices into the scenario's surfaces, for the −x, +x, −y, +y, −z and +z sides."""
+    name: Int[np.ndarray, " box"]
+    """Index into the scenario's obstruction names, shared by the pieces of one obstruction."""
+
+    def __len__(self) -> int:
+        return len(self.block)
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    name: str
+    title: str
+    ambient_c: float
+    start_s: float
+    end_s: float
+    grid: Grid
+    faces: Faces
+    surfaces: tuple[Surface, ...]
+    obstructions: Obstructions
+    obstruction_names: tuple[str, ...]
+    vegetation: CellValues
+    """Dry mass of vegetation particles, in kg/m³."""
+    wind: Wind
+    sources: tuple[Source, ...]
+    notes: tuple[str, ...] = ()
+    """Physics in the input that the model ignores, and whatever else import had to decide."""
+    input_text: str = ""
+    """The FDS input, kept as a record of where the scenario came from."""
+
+    @cached_property
+    def face_areas(self) -> Float[np.ndarray, " face"]:
+        """In m²."""
+        return self.faces.areas(self.grid)
+
+    @cached_property
+    def face_properties(self) -> physics.FaceProperties:
+        return face_properties(self.surfaces, self.faces.surface)
+
+    def area_of(self, role: Role) -> float:
+        """In m²."""
+        return float(self.face_areas[self.faces.role == role].sum())
+
+    def without_fire(self) -> "Scenario":
+        """The same scenario with its fireline and ignitors removed."""
+        role = np.where(self.faces.role == Role.BURNER, Role.GROUND, self.faces.role)
+        return replace(self, sources=(), faces=replace(self.faces, role=role))
+
+    def ambient_faces(self) -> dict[str, Float[np.ndarray, " face"]]:
+        """Every face field before anything has happened."""
+        values = {field.name: np.zeros(len(self.faces), np.float32) for field in FACE_FIELDS}
+        held = [self.ambient_c if s.fixed_temperature_c is None else s.fixed_temperature_c for s in self.surfaces]
+        values["wall_temperature"] = np.array(held, np.float32)[self.faces.surface]
+        values["incident_flux"] += physics.blackbody_flux(self.ambient_c)
+        properties = self.face_properties
+        return values | physics.derived_fluxes(values, properties.emissivity) | physics.initial_memory(properties)
+
+    def ambient_gas(self) -> dict[str, Float[np.ndarray, " corner"]]:
+        """Every gas field in undisturbed air at the start. Solid corners hold what FDS writes there."""
+        values = {field.name: np.zeros(self.grid.corner_count, np.float32) for field in GAS_FIELDS}
+        gas = self.grid.gas_octants > 0
+        values["temperature"] += self.ambient_c
+        values["intensity"][gas] = 4 * physics.blackbody_flux(self.ambient_c)
+        values["u"][gas], values["v"][gas] = self.wind.velocity(self.start_s, self.grid.corner_positions()[gas, 2]).T
+        return values

@@ -1,0 +1,41 @@
+"""A scene in a few figures."""
+
+from typing import Any
+
+import numpy as np
+
+from firenet.grid.faces import Role
+from firenet.scene.reader import SceneLike, open_scene
+
+
+def describe(scene: SceneLike) -> dict[str, Any]:
+    """What `firenet info` shows. Figures that need the gas are None for a scene without it."""
+    scene = open_scene(scene)
+    scenario, grid = scene.scenario, scene.scenario.grid
+    peak_c = None
+    if scene.has_gas:
+        peak_c = max(float(scene.read("temperature", frames).max()) for frames in scene.batches())
+    return {
+        "name": scenario.name,
+        "title": scenario.title,
+        "origin": scene.origin,
+        "storage": scene.storage,
+        "blocks": len(grid.blocks),
+        "cell_sizes_m": np.unique(grid.cell_sizes.round(6)).tolist(),
+        "extent_m": (grid.high - grid.low).round(6).tolist(),
+        "corners": grid.corner_count,
+        "faces": len(scenario.faces),
+        "unrecorded_faces": int((~scenario.faces.recorded).sum()),
+        "frames": len(scene),
+        "last_time": float(scene.times[-1]),
+        "has_gas": scene.has_gas,
+        "gas_volume_m3": round(float(grid.corner_volumes.sum()), 6),
+        "house_area_m2": round(scenario.area_of(Role.HOUSE), 6),
+        "pmma_area_m2": round(scenario.area_of(Role.PMMA), 6),
+        "ground_fuel_area_m2": round(scenario.area_of(Role.GROUND_FUEL), 6),
+        "ambient_c": scenario.ambient_c,
+        "wind_speed_m_s": float(scenario.wind.speed(scene.times).mean()),
+        "wind_direction_deg": float(scenario.wind.direction(scene.times[0])),
+        "peak_temperature_c": peak_c,
+        "notes": list(scenario.notes),
+    }

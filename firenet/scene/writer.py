@@ -1,0 +1,92 @@
+"""Writing a scene file, a few frames at a time."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+from jaxtyping import Float
+
+from firenet.fields import FACE_FIELDS, GAS_FIELDS, Field
+from firenet.files import atomic_path, require_free_space
+from firenet.scene.layout import FORMAT, FORMAT_VERSION, Origin, Storage, write_scenario
+from firenet.scene.scenario import Scenario
+
+_LARGEST_CODE = np.iinfo(np.int16).max
+_BYTES_PER_VALUE = {"lossless": 4.0, "16-bit": 1.0}  # 16-bit values compress to under half on the runs measured
+
+
+def estimate_bytes(scenario: Scenario, frames: int, storage: Storage = "lossless", gas: bool = True) -> int:
+    """The disk that a scene file will take: exact but for its header when lossless, an upper estimate otherwise."""
+    values = len(scenario.faces) * len(FACE_FIELDS) + gas * scenario.grid.corner_count * len(GAS_FIELDS)
+    return int(frames * values * _BYTES_PER_VALUE[storage])
+
+
+class SceneWriter:
+    def __init__(self, file: h5py.File, scenario: Scenario, frames: int, storage: Storage, gas: bool) -> None:
+        self._file, self._storage, self.written = file, storage, 0
+        self._fields = (GAS_FIELDS if gas else ()) + FACE_FIELDS
+        self._times = file.create_dataset("times", (frames,), np.float64, fletcher32=True)
+        counts = {"corner": scenario.grid.corner_count, "face": len(scenario.faces)}
+        self._datasets = {field.name: self._create(field, frames, counts[field.on]) for field in self._fields}
+
+    def _create(self, field: Field, frames: int, count: int) -> h5py.Dataset:
+        options: dict[str, object] = {"dtype": np.float32}
+        if self._storage == "16-bit":
+            options = {"dtype": np.int16, "compression": "gzip", "shuffle": True}
+            self._file.create_dataset(f"steps/{field.name}", (frames,), np.float32, fletcher32=True)
+        dataset = self._file.create_dataset(
+            f"frames/{field.name}",
+            (frames, count),
+            maxshape=(frames, max(count, 1)),
+            chunks=(1, max(count, 1)),
+            fletcher32=True,
+            **options,
+        )
+        dataset.attrs["unit"] = field.unit
+        return dataset
+
+    def append(self, times: Float[np.ndarray, " frame"], values: Mapping[str, Float[np.ndarray, "frame n"]]) -> None:
+        """Add frames. `values` holds every face field, and every gas field if the scene has gas."""
+        rows = slice(self.written, self.written + len(times))
+        self._times[rows] = times
+        for field in self._fields:
+            block = values[field.name]
+            if self._storage == "16-bit":
+                # A frame too large for the field's step takes a coarser one, so that nothing is ever clipped.
+                needed = np.abs(block).max(axis=1, initial=field.resolution) / (field.resolution * _LARGEST_CODE)
+                steps = (field.resolution * 2 ** np.ceil(np.log2(needed)).clip(min=0)).astype(np.float32)
+                self._file[f"steps/{field.name}"][rows] = steps
+                block = np.rint(block / steps[:, None]).astype(np.int16)
+            self._datasets[field.name][rows] = block
+        self.written = rows.stop
+
+    def write_totals(self, columns: Mapping[str, Float[np.ndarray, " row"]]) -> None:
+        """Store the columns of FDS's `_hrr.csv`, under their own names."""
+        table = self._file.create_dataset("totals", data=np.stack(list(columns.values()), axis=1), fletcher32=True)
+        table.attrs["columns"] = list(columns)
+
+
+@contextmanager
+def write_scene(
+    path: Path | str,
+    scenario: Scenario,
+    frames: int,
+    origin: Origin,
+    storage: Storage = "lossless",
+    gas: bool = True,
+    overwrite: bool = False,
+) -> Iterator[SceneWriter]:
+    """The file appears under its name only when the block has appended all `frames` frames without an error."""
+    require_free_space(Path(path), estimate_bytes(scenario, frames, storage, gas))
+    with (
+        atomic_path(path, overwrite) as scratch,
+        h5py.File(scratch, "w", libver=("v110", "v110"), rdcc_nbytes=0) as file,
+    ):
+        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, origin=origin, storage=storage)
+        write_scenario(file.create_group("scenario"), scenario)
+        writer = SceneWriter(file, scenario, frames, storage, gas)
+        yield writer
+        if writer.written != frames:
+            raise ValueError(f"{writer.written} frames were appended to a scene of {frames}")
