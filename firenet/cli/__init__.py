@@ -1,0 +1,25 @@
+"""The command line. Commands import what they need when they run, so that `--help` does not wait for torch."""
+
+import sys
+
+import typer
+
+from firenet.cli import scenes
+from firenet.errors import FireNetError
+
+app = typer.Typer(
+    help="Learn FDS fire simulations around a house, and replay them 0.5 s a step.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("import")(scenes.import_)
+app.command()(scenes.info)
+
+
+def main() -> None:
+    try:
+        app()
+    except FireNetError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
