@@ -1,0 +1,106 @@
+"""A finished FDS run, opened and checked, with its frames still on disk."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from jaxtyping import Float
+
+from firenet.errors import FireNetError
+from firenet.fds.input.deck import Deck
+from firenet.fds.input.unmodelled import find_unmodelled
+from firenet.fds.output.as_run import walls_as_run
+from firenet.fds.output.boundaries import Boundaries
+from firenet.fds.output.smv import Smv
+from firenet.fds.output.timeline import common_timeline, interval_problem
+from firenet.fds.output.totals import read_totals
+from firenet.fds.output.volumes import Volumes
+from firenet.fds.scenario import Names, build_scenario
+from firenet.fds.text import require_file
+from firenet.fields import FACE_FIELDS, GAS_FIELDS
+
+_BATCH_VALUES = 2**24
+"""Of all fields together: 64 MB."""
+
+
+def find_smv(case: Path | str) -> Path:
+    """The `.smv` file of a run that is given by its folder, or by that file or its input file."""
+    path = Path(case)
+    if path.is_file():
+        return path.with_suffix(".smv")
+    if not path.is_dir():
+        raise FireNetError(f"{path}: no such folder. Give the folder of a finished FDS run.")
+    found = sorted(file for file in path.glob("*.smv") if not file.name.startswith("."))
+    if not found:
+        raise FireNetError(f"{path} has no .smv file. Give the folder of a finished FDS run.")
+    if len(found) > 1:
+        names = ", ".join(file.name for file in found)
+        raise FireNetError(f"{path} holds several runs ({names}). Give the path of one .smv file instead.")
+    return found[0]
+
+
+def _input_file(smv: Smv) -> Path:
+    """Under &CATF, the joined file that FDS ran, which does not depend on where the included files were."""
+    joined = smv.path.with_suffix(".fds")
+    path = smv.path.parent / PureWindowsPath(smv.names["INPF"][0]).name
+    if joined.stem.endswith("_cat") and joined.exists():
+        return joined
+    require_file(path, f"{smv.path.name} names it as the run's input: put it beside that file.")
+    return path
+
+
+class Case:
+    def __init__(self, case: Path | str, house: Names = ()) -> None:
+        smv = Smv(find_smv(case))
+        self.deck = deck = Deck(_input_file(smv))
+        walls, notes = walls_as_run(deck, smv)
+        unmodelled = find_unmodelled(deck)
+        unmodelled.pop("INERT_Q_REF", None)  # import fits the flux instead
+        scenario = build_scenario(deck, walls, house, unmodelled.values())
+        self._volumes, self._boundaries = Volumes(smv, scenario.grid), Boundaries(smv, scenario)
+        self._refuse_unusable_output(smv)
+        files = self._volumes.files + self._boundaries.files
+        self._timeline = common_timeline(files, deck.start_s, deck.end_s)
+        self.times = self._timeline.times
+        self.has_gas = bool(self._volumes.files)
+        table = smv.tables.get("hrr", smv.path.with_name(f"{smv.path.stem}_hrr.csv"))
+        self.totals = read_totals(table, deck.start_s, self.times[-1])
+        self.scenario = replace(
+            scenario,
+            faces=replace(scenario.faces, recorded=self._boundaries.recorded),
+            notes=(*scenario.notes, *notes, *self._timeline.notes, *self._output_notes()),
+        )
+
+    def _refuse_unusable_output(self, smv: Smv) -> None:
+        """With every cause at once, since each would otherwise cost the user another run of FDS."""
+        problems: list[str | None] = []
+        for output, what, parameter in ((self._volumes, "volumes", "DT_SL3D"), (self._boundaries, "walls", "DT_BNDF")):
+            problems += [interval_problem(file, self.deck.start_s, what, parameter) for file in output.files[:1]]
+            problems += output.problems
+        if causes := "; ".join(filter(None, problems)):
+            raise FireNetError(
+                f"{smv.path} cannot be imported: {causes}. "
+                f"`firenet check {self.deck.path.name}` prints the lines to add before FDS is run again."
+            )
+
+    def _output_notes(self) -> Iterator[str]:
+        if not self.has_gas:
+            yield "The run has no 3-D slice files, so the scene holds wall data only."
+        if self._boundaries.on_nodes:
+            yield "Wall data was written on nodes, and the cells' values are estimated from it."
+        if missing := int((~self._boundaries.recorded).sum()):
+            yield f"FDS wrote nothing for {missing:,} of {len(self._boundaries.recorded):,} faces, which hold ambient values."
+
+    def batches(self) -> Iterator[slice]:
+        """Ranges of frames that cover the run, each small enough to hold in memory."""
+        grid, faces = self.scenario.grid, self.scenario.faces
+        per_frame = self.has_gas * grid.corner_count * len(GAS_FIELDS) + len(faces) * len(FACE_FIELDS)
+        size = max(1, _BATCH_VALUES // per_frame)
+        return (slice(start, start + size) for start in range(0, len(self.times), size))
+
+    def read_gas(self, batch: slice) -> dict[str, Float[np.ndarray, "frame corner"]]:
+        return self._volumes.read(self._timeline, batch)
+
+    def read_walls(self, batch: slice) -> dict[str, Float[np.ndarray, "frame face"]]:
+        return self._boundaries.read(self._timeline, batch)

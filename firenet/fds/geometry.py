@@ -1,0 +1,79 @@
+"""Geometry once it is snapped to the meshes. The input file and the `.smv` each give one, so they can be compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from firenet.grid.blocks import Block, Grid
+from firenet.scene.scenario import Obstructions
+
+OPEN = -1
+"""In place of a surface's number: no wall."""
+NOT_WALLS = ("OPEN", "MIRROR", "PERIODIC", "PERIODIC FLOW ONLY", "INTERPOLATED")
+"""FDS's own surfaces that leave no wall behind."""
+
+
+class Piece(NamedTuple):
+    """The part of an obstruction that lies in one block."""
+
+    block: int
+    nodes: Int[np.ndarray, "3 2"]
+    position: Float[np.ndarray, "3 2"]
+    """Where it lay before snapping, in cells."""
+    surfaces: Sequence[int]
+    name: int
+
+
+class Vent(NamedTuple):
+    """The part of a vent that lies in one block."""
+
+    block: int
+    nodes: Int[np.ndarray, "3 2"]
+    surface: int
+    area_factor: float
+    """The area in the input over the snapped area. FDS scales a surface's release by it."""
+    orientation: int = 0
+    """FDS's IOR, or 0 for either side."""
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    blocks: tuple[Block, ...]
+    obstructions: Obstructions
+    area_factors: Float[np.ndarray, "box 3"]
+    """As `Vent.area_factor`, for the sides across each axis."""
+    vents: Sequence[Vent]
+    default_surface: int
+
+    @classmethod
+    def of(
+        cls, blocks: tuple[Block, ...], pieces: Sequence[Piece], vents: Sequence[Vent], default_surface: int
+    ) -> "Geometry":
+        block, nodes, position, surfaces, name = (np.array([piece[n] for piece in pieces]) for n in range(5))
+        nodes = nodes.reshape(-1, 3, 2).astype(int)
+        obstructions = Obstructions(
+            block.astype(int), nodes[..., 0], nodes[..., 1], surfaces.reshape(-1, 6).astype(int), name.astype(int)
+        )
+        snapped, given = side_areas(nodes), side_areas(position.reshape(-1, 3, 2))
+        factors = np.divide(given, snapped, out=np.ones(given.shape), where=(snapped > 0) & (given > 0))
+        return cls(blocks, obstructions, factors, vents, default_surface)
+
+
+def side_areas(boxes: Float[np.ndarray, "*box 3 2"]) -> Float[np.ndarray, "*box 3"]:
+    lengths = boxes[..., 1] - boxes[..., 0]
+    return lengths[..., [1, 0, 0]] * lengths[..., [2, 2, 1]]
+
+
+def cells_at(grid: Grid, points: Float[np.ndarray, "n 3"]) -> Int[np.ndarray, " n"]:
+    """The cell that holds each point, or −1 outside the domain. Quick for points that lie close together."""
+    cells = np.full(len(points), -1)
+    if len(points):
+        highs = grid.origins + grid.cell_counts * grid.cell_sizes[:, None]
+        for block in np.flatnonzero(((grid.origins <= points.max(axis=0)) & (highs > points.min(axis=0))).all(axis=1)):
+            position = (points - grid.origins[block]) / grid.cell_sizes[block]
+            inside = ((position >= 0) & (position < grid.cell_counts[block])).all(axis=1)
+            cells[inside] = grid.cell_ids(int(block), position[inside].astype(int))
+    return cells

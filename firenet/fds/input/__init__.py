@@ -1,0 +1,1 @@
+"""The input file: its syntax, and what its records mean."""

@@ -1,0 +1,81 @@
+"""One record of an input file, with typed access to its parameters."""
+
+import re
+from dataclasses import dataclass, field
+
+from firenet.errors import FireNetError
+from firenet.fds import limits
+
+Subscript = tuple[int, int]
+"""A Fortran element, from 1. Scalars and lists have 1 for the indices that they lack."""
+FIRST: Subscript = (1, 1)
+
+_REAL = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:[EDQ]([+-]?\d+)|([+-]\d+))?", re.IGNORECASE | re.ASCII)
+
+
+@dataclass(frozen=True, eq=False)
+class InputRecord:
+    group: str
+    place: str
+    """The file and line, for messages."""
+    values: dict[str, dict[Subscript, str]] = field(default_factory=dict)
+    """By upper-case parameter name. Values stay text until their type is known."""
+
+    def __contains__(self, name: str) -> bool:
+        return any(value != "null" for value in self.values.get(name, {}).values())
+
+    @property
+    def label(self) -> str:
+        return f"&{self.group} '{self.text('ID')}'" if "ID" in self else f"&{self.group}"
+
+    def error(self, cause_and_mend: str) -> FireNetError:
+        return FireNetError(f"{self.place}: {self.label} {cause_and_mend}")
+
+    def subscripts(self, name: str) -> list[Subscript]:
+        return sorted(at for at in self.values.get(name, {}) if self.text(name, at=at))
+
+    def text(self, name: str, default: str = "", at: Subscript = FIRST) -> str:
+        value = self.values.get(name, {}).get(at, "null")
+        return default if value == "null" else value
+
+    def texts(self, name: str) -> list[str]:
+        return [self.text(name, at=at) for at in self.subscripts(name)]
+
+    def number(self, name: str, default: float | None = None, at: Subscript = FIRST) -> float:
+        """Without a default, the parameter is required."""
+        text = self.values.get(name, {}).get(at)
+        if text is None:
+            if default is None:
+                raise self.error(f"needs {name}. Add it.")
+            return default
+        match = _REAL.fullmatch(text)
+        value = float(f"{match[1]}e{match[2] or match[3] or 0}") if match else float("nan")
+        if not abs(value) <= limits.MAGNITUDE:
+            raise self.error(f"has {name}={text[:40]}. Give a number within ±{limits.MAGNITUDE:g}.")
+        return value
+
+    def positive(self, name: str, default: float | None = None, at: Subscript = FIRST) -> float:
+        value = self.number(name, default, at)
+        if value < 1 / limits.MAGNITUDE:
+            raise self.error(f"has {name}={value:g}. Give a positive number.")
+        return value
+
+    def numbers(self, name: str, count: int, default: float | None = None) -> list[float]:
+        wanted = [(index + 1, 1) for index in range(count)]
+        given = self.values.get(name, {}).keys()
+        if given - wanted or (default is None and len(given) != count):
+            raise self.error(f"has {len(given)} values for {name}. Give {count}, with a point as the decimal mark.")
+        return [self.number(name, default, at) for at in wanted]
+
+    def integer(self, name: str, default: int | None = None, at: Subscript = FIRST) -> int:
+        value = self.number(name, default, at)
+        if value != int(value):
+            raise self.error(f"has {name}={value:g}. Give a whole number.")
+        return int(value)
+
+    def flag(self, name: str, default: bool = False, at: Subscript = FIRST) -> bool:
+        text = self.text(name, "T" if default else "F", at)
+        letter = text.removeprefix(".")[:1].upper()
+        if letter not in ("T", "F"):
+            raise self.error(f"has {name}={text[:40]}. Give T or F.")
+        return letter == "T"

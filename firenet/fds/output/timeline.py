@@ -1,0 +1,100 @@
+"""Which frames of each file make up the scene. Files are matched by time, never by position."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from firenet.errors import FireNetError
+from firenet.fds.output.binary import FrameFile
+from firenet.fields import STEP_S
+
+SAME_INSTANT_S = 0.01
+_LATENESS_S = 0.1
+"""How long after its due time FDS may write a frame without that saying anything about the interval."""
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    times: Float[np.ndarray, " frame"]
+    frames: dict[FrameFile, Int[np.ndarray, " frame"]]
+    """The frame of each file at each time."""
+    notes: list[str]
+
+
+def _slots(times: Float[np.ndarray, " frame"], start_s: float) -> Int[np.ndarray, " frame"]:
+    """The multiple of the model's step that each frame is at or just past."""
+    return np.floor((times - start_s) / STEP_S + 1e-3).astype(int)
+
+
+def superseded(times: Float[np.ndarray, " frame"], start_s: float) -> Bool[np.ndarray, " frame"]:
+    """The frames that a restart wrote again. A frame can be a little earlier than the one that replaces it."""
+    steps = np.diff(times)
+    slack = np.median(steps[steps > 0]) / 4 if (steps > 0).any() else 0.0
+    earliest_after = np.minimum.accumulate(times[:0:-1])[::-1]
+    again = (earliest_after <= times[:-1] + slack) & (_slots(earliest_after, start_s) <= _slots(times[:-1], start_s))
+    return np.append(again, False)[: len(times)]
+
+
+def _schedule(file: FrameFile, start_s: float) -> tuple[Int[np.ndarray, " slot"], Int[np.ndarray, " slot"]]:
+    """The slots that a file fills, and its first frame in each."""
+    kept = np.flatnonzero(~superseded(file.times, start_s))
+    slots, first = np.unique(_slots(file.times[kept], start_s), return_index=True)
+    return slots, kept[first]
+
+
+def interval_problem(file: FrameFile, start_s: float, what: str, parameter: str) -> str | None:
+    times = file.times[_schedule(file, start_s)[1]]
+    if len(times) < 2 or np.ptp(times) - _LATENESS_S <= 1.1 * STEP_S * (len(times) - 1):
+        return None
+    interval = np.ptp(times) / (len(times) - 1)
+    return f"{what} are {interval:.2g} s apart, not {STEP_S} s (set {parameter}={STEP_S} on &DUMP)"
+
+
+def common_timeline(files: Sequence[FrameFile], start_s: float, end_s: float) -> Timeline:
+    """The frames that every file has, at the times of the first file."""
+    schedules = {file: _schedule(file, start_s) for file in files}
+    for file, (slots, _) in schedules.items():
+        if not len(slots):
+            raise file.damaged("it has no complete frame")
+    last = min(slots[-1] for slots, _ in schedules.values())
+    wanted = np.unique(np.concatenate([slots[slots <= last] for slots, _ in schedules.values()]))
+    frames = {}
+    for file, (slots, indices) in schedules.items():
+        if len(missing := np.setdiff1d(wanted, slots)):
+            raise file.damaged(f"it has no frame at {start_s + STEP_S * missing[0]:g} s, where other files have one")
+        frames[file] = indices[: len(wanted)]
+    times = files[0].times[frames[files[0]]]
+    count = min(_matching_frames(file, file.times[frames[file]], files[0], times) for file in files)
+    notes = _notes(files, times[:count], start_s, end_s)
+    return Timeline(times[:count], {file: indices[:count] for file, indices in frames.items()}, notes)
+
+
+def _matching_frames(
+    file: FrameFile, times: Float[np.ndarray, " frame"], reference: FrameFile, wanted: Float[np.ndarray, " frame"]
+) -> int:
+    """All of them, or all but the last, which an unstable run writes off schedule to some files."""
+    apart = np.flatnonzero(np.abs(times - wanted) > SAME_INSTANT_S)
+    if not len(apart):
+        return len(times)
+    if apart[0] == len(times) - 1 > 0:
+        return len(times) - 1
+    raise FireNetError(
+        f"{file.path} has a frame at {times[apart[0]]:.3f} s where {reference.path.name} has one at "
+        f"{wanted[apart[0]]:.3f} s. Set DT_SL3D={STEP_S} and DT_BNDF={STEP_S} on &DUMP, and run FDS again."
+    )
+
+
+def _notes(files: Sequence[FrameFile], times: Float[np.ndarray, " frame"], start_s: float, end_s: float) -> list[str]:
+    kept = f"{len(times)} frames were kept, from {times[0]:g} to {times[-1]:g} s"
+    notes = []
+    if replaced := max(int(superseded(file.times, start_s).sum()) for file in files):
+        notes.append(f"The run was restarted, and the later pass replaces up to {replaced} frames of a file: {kept}.")
+    if times[-1] <= end_s - STEP_S + 1e-3:
+        notes.append(f"The run stops before its T_END of {end_s:g} s. Of those complete in every file, {kept}.")
+    if times[0] >= start_s + STEP_S:
+        notes.append(f"The output starts at {times[0]:g} s, so fuel and dose leave out what happened before.")
+    if gaps := int((np.diff(_slots(times, start_s)) > 1).sum()):
+        notes.append(f"FDS skipped frames in {gaps} places. The longest step is {np.diff(times).max():.3g} s.")
+    return notes

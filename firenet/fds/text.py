@@ -1,0 +1,31 @@
+"""Reading FDS's text files."""
+
+from pathlib import Path
+
+from firenet.errors import FireNetError
+from firenet.fds import limits
+
+
+def require_file(path: Path, mend: str) -> None:
+    try:
+        found = path.is_file()
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if not found:
+        raise FireNetError(f"{path}: no such file. {mend}")
+
+
+def unreadable(path: Path, error: OSError) -> FireNetError:
+    return FireNetError(f"Cannot read {path}: {error.strerror}. Check its name and its permissions.")
+
+
+def read_text(path: Path, mend: str) -> str:
+    """`mend` tells the user what to do if the file is missing."""
+    require_file(path, mend)
+    if path.stat().st_size > limits.TEXT_BYTES:
+        raise FireNetError(f"{path} is larger than the limit of {limits.TEXT_BYTES:,} bytes. Is it the right file?")
+    try:
+        # FDS reads bytes, so comments come in any encoding.
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise unreadable(path, error) from error
