@@ -9,6 +9,7 @@ from jaxtyping import Float, Int, UInt8
 from firenet import physics
 from firenet.evaluation.frames import Values
 from firenet.grid.levels import LEVEL_SIZES, Lattice, gas_volumes, row_means
+from firenet.grid.nodes import heights_above_ground
 from firenet.scene import Scenario
 
 FINE_M, COARSE_M = LEVEL_SIZES[:2]
@@ -57,7 +58,8 @@ class GasMeter:
         self._gas_corners = np.flatnonzero(grid.gas_octants)
         lattices = {size: Lattice.over(grid, size) for size in (FINE_M, COARSE_M)}
         volumes = {size: gas_volumes(grid, lattice) for size, lattice in lattices.items()}
-        self._aloft_volumes = (lattices[FINE_M].centres[:, 2] > grid.low[2] + ALOFT_M) @ volumes[FINE_M]
+        cells_above = (heights_above_ground(grid, grid.corner_positions()) - ALOFT_M) / grid.per_corner(grid.cell_sizes)
+        self._aloft_volumes = grid.corner_volumes * (cells_above + 0.5).clip(0, 1)
         self._volumes = {size: matrix[np.flatnonzero(matrix.sum(axis=1))] for size, matrix in volumes.items()}
         self._means = {size: row_means(matrix) for size, matrix in self._volumes.items()}
         self._totals: list[dict[str, np.ndarray]] = []

@@ -25,10 +25,10 @@ class WallMeasurements:
     ignition_s: Float[np.ndarray, " face"]
     """When a PMMA face reached its ignition temperature or began to burn, counted in slots from the first frame.
     Infinite for one that never did, and for other faces."""
-    burning_s: Float[np.ndarray, " face"]
-    """Likewise, when any face but a burner first released fuel."""
     ignition_shortfall_k: Float[np.ndarray, " face"]
     """How far below its ignition temperature a PMMA face's wall had stayed when it began to burn. Else zero."""
+    fastest_warming_k: Float[np.ndarray, " face"]
+    """The wall's largest rise in one step, up to when it began to burn."""
     flux_identity_error: float
     """The largest on the house, in kW/m²."""
     fuel_rise_kg_m2: float
@@ -47,23 +47,24 @@ class WallMeter:
         self._ignition_c = scenario.face_properties.ignition_c
         self._power: list[float] = []
         self._area_above: list[float] = []
-        self._dose, self._time_above, self._shortfall, self._release_when_empty = np.zeros((4, count))
+        self._dose, self._time_above, self._shortfall, self._warming, self._release_when_empty = np.zeros((5, count))
         self._peak_flux, self._peak_c = np.full((2, count), -np.inf)
-        self._ignition_s, self._burning_s = np.full((2, count), np.inf)
+        self._ignition_s, self._has_burnt = np.full(count, np.inf), np.zeros(count, bool)
         self._identity_error = self._fuel_rise = 0.0
-        self._fuel: np.ndarray | None = None
+        self._before: Values = {}
 
     def add(self, values: Values, step_s: float) -> None:
+        if self._before:
+            self._add_changes(values, step_s)
         self._add_ignition(values, slot_s=len(self._power) * STEP_S)
         self._add_flux(values, step_s)
-        self._add_fuel(values, step_s)
+        self._before = {name: values[name].copy() for name in ("fuel", "wall_temperature")}
 
     def _add_ignition(self, values: Values, slot_s: float) -> None:
         self._peak_c = np.maximum(self._peak_c, values["wall_temperature"])
-        starts = (values["burning_rate"] > 0) & self._not_burner & np.isinf(self._burning_s)
-        self._burning_s[starts] = slot_s
-        early = starts & self._pmma & (self._peak_c < self._ignition_c)
-        self._shortfall[early] = self._ignition_c[early] - self._peak_c[early]
+        starts = self._pmma & (values["burning_rate"] > 0) & ~self._has_burnt
+        self._has_burnt |= starts
+        self._shortfall[starts] = (self._ignition_c[starts] - self._peak_c[starts]).clip(min=0)
         lights = self._pmma & (starts | (self._peak_c >= self._ignition_c)) & np.isinf(self._ignition_s)
         self._ignition_s[lights] = slot_s
 
@@ -79,12 +80,12 @@ class WallMeter:
         for name, derived in physics.derived_fluxes(house, self._house_emissivity).items():
             self._identity_error = np.abs(values[name][self._house] - derived).max(initial=self._identity_error)
 
-    def _add_fuel(self, values: Values, step_s: float) -> None:
-        if self._fuel is not None:
-            self._fuel_rise = (values["fuel"] - self._fuel).max(initial=self._fuel_rise)
-            released = np.where((self._fuel <= 0) & self._not_burner, step_s * values["burning_rate"], 0)
-            self._release_when_empty = np.maximum(self._release_when_empty, released)
-        self._fuel = values["fuel"].copy()
+    def _add_changes(self, values: Values, step_s: float) -> None:
+        warming = values["wall_temperature"] - self._before["wall_temperature"]
+        np.maximum(self._warming, warming, out=self._warming, where=~self._has_burnt)
+        self._fuel_rise = (values["fuel"] - self._before["fuel"]).max(initial=self._fuel_rise)
+        released = np.where((self._before["fuel"] <= 0) & self._not_burner, step_s * values["burning_rate"], 0)
+        self._release_when_empty = np.maximum(self._release_when_empty, released)
 
     def result(self) -> WallMeasurements:
         return WallMeasurements(
@@ -94,8 +95,8 @@ class WallMeter:
             time_above_s=self._time_above,
             peak_net_flux=self._peak_flux,
             ignition_s=self._ignition_s,
-            burning_s=self._burning_s,
             ignition_shortfall_k=self._shortfall,
+            fastest_warming_k=self._warming,
             flux_identity_error=float(self._identity_error),
             fuel_rise_kg_m2=float(self._fuel_rise),
             release_when_empty_kg_m2=self._release_when_empty,

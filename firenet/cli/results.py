@@ -1,0 +1,73 @@
+"""Commands that judge results and take them elsewhere."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from firenet.cli.models import Backend, Device, Precision
+from firenet.cli.options import AsJson, Overwrite, SceneArgument, console, print_json
+from firenet.files import refuse_existing
+
+
+def evaluate(
+    prediction: Annotated[str, typer.Argument(help="The scene to judge: a prediction, or a twin.")],
+    truth: Annotated[str, typer.Argument(help="The FDS run that it should match, or the name `cabin`.")],
+    twin: Annotated[
+        list[str] | None, typer.Option(metavar="SCENE", help="FDS run again with another seed. Repeat for more.")
+    ] = None,
+    weights: Annotated[str | None, typer.Option(help="The model, for the short windows and the cold start.")] = None,
+    backend: Backend = "dense",
+    device: Device = None,
+    precision: Precision = "auto",
+    phase_edge: Annotated[
+        list[float] | None,
+        typer.Option(metavar="SECONDS", help="Where a new phase begins. Repeat for more. By default 20 and 60."),
+    ] = None,
+    ablation: Annotated[Path | None, typer.Option(metavar="FILE.json", help="The table for check 8.")] = None,
+    cost: Annotated[Path | None, typer.Option(metavar="FILE.json", help="The measurements for check 9.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a self-contained report.")] = None,
+    picture: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw FDS beside the prediction.")] = None,
+    as_json: AsJson = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Judge a prediction against FDS by the acceptance checks."""
+    from firenet import evaluation
+
+    for output in filter(None, (report, picture)):
+        refuse_existing(output, overwrite)
+    result = evaluation.evaluate(
+        prediction,
+        truth,
+        twin or (),
+        weights,
+        phase_edges_s=phase_edge or evaluation.PHASE_EDGES_S,
+        ablation=ablation,
+        cost=cost,
+        backend=backend,
+        device=device,
+        precision=precision,
+    )
+    if as_json:
+        print_json(result.to_json())
+    else:
+        evaluation.print_table(result, console)
+    if report:
+        evaluation.write_report(result, report, overwrite)
+    if picture:
+        evaluation.save_picture(prediction, truth, picture, twin or (), overwrite)
+
+
+def export(
+    scene: SceneArgument,
+    format: Annotated[
+        str, typer.Option(metavar="fds|vtk|csv", help="For Smokeview, for ParaView, or a table of the house's faces.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a scene or a prediction for other programs."""
+    from firenet.fds.export import export_scene
+
+    for path in export_scene(scene, format, output, overwrite):
+        console.print(f"Wrote {path}", soft_wrap=True)

@@ -1,0 +1,122 @@
+"""Running every check on a prediction."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from firenet.evaluation import gas_checks, model_checks, wall_checks
+from firenet.evaluation.comparison import Comparison
+from firenet.evaluation.evidence import AblationLike, CostLike, ablation_check, cost_check
+from firenet.evaluation.frames import PHASE_EDGES_S, phases_of
+from firenet.evaluation.measurements import ratios
+from firenet.evaluation.verdicts import Check, Figure
+from firenet.scene import Scene, SceneLike, open_scene
+
+
+def _plain(value: float | None) -> float | None:
+    """JSON has no NaN and no infinity."""
+    return value if value is not None and math.isfinite(value) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    prediction: Scene
+    truth: Scene
+    twins: tuple[Scene, ...]
+    comparison: Comparison
+    checks: dict[str, Check]
+    """By key: `1` to `9`, `living_plume` and `cold_start`."""
+
+    @property
+    def ratios(self) -> dict[str, float | None]:
+        return ratios(self.comparison.predicted, self.comparison.truth)
+
+    @property
+    def summary(self) -> str:
+        statuses = [check.status for check in self.checks.values()]
+        return ", ".join(f"{statuses.count(status)} {status}" for status in ("passed", "failed", "not measured"))
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values for `json.dumps`, with None for whatever is missing or not finite."""
+        headline = dict.fromkeys(("heat_released_ratio", "house_dose_ratio", "time_above_40_ratio")) | self.ratios
+        return {
+            **{key: _plain(value) for key, value in headline.items()},
+            "prediction": str(self.prediction.path),
+            "truth": str(self.truth.path),
+            "twins": [str(twin.path) for twin in self.twins],
+            "frames_compared": self.comparison.frames,
+            "frames_in_truth": len(self.truth),
+            "checks": {
+                key: {
+                    "title": check.title,
+                    "status": check.status,
+                    "note": check.note,
+                    "figures": [
+                        {
+                            "label": figure.label,
+                            "status": figure.status,
+                            **{name: _plain(getattr(figure, name)) for name in ("value", "low", "high")},
+                            "twins": [_plain(value) for value in figure.twins],
+                            "note": figure.note,
+                        }
+                        for figure in check.figures
+                    ],
+                }
+                for key, check in self.checks.items()
+            },
+        }
+
+
+def _rollout_checks(comparison: Comparison, prediction: Scene, truth: Scene) -> list[Check]:
+    checks = [
+        gas_checks.totals(comparison),
+        gas_checks.runaway(comparison),
+        gas_checks.placement(comparison),
+        gas_checks.living_plume(comparison),
+        wall_checks.house(comparison, prediction),
+        wall_checks.ignition(comparison, prediction),
+    ]
+    if len(prediction) < len(truth):
+        note = "it ends early; the figures below cover its frames only"
+        length = Figure("Frames in the prediction", len(prediction), low=len(truth), note=note, spec="d")
+        checks = [replace(check, figures=(length, *check.figures)) if check.figures else check for check in checks]
+    return [*checks, wall_checks.bounds(comparison, prediction)]
+
+
+def evaluate(
+    prediction: SceneLike,
+    truth: SceneLike,
+    twins: Sequence[SceneLike] = (),
+    weights: Any = None,
+    *,
+    phase_edges_s: Sequence[float] = PHASE_EDGES_S,
+    ablation: AblationLike | None = None,
+    cost: CostLike | None = None,
+    backend: str = "dense",
+    device: str | None = None,
+    precision: Any = "auto",
+    forecaster: model_checks.Forecaster | None = None,
+) -> Evaluation:
+    """Judge any scene as a prediction of `truth`, with `twins` as the measure of FDS's own spread.
+
+    `weights` (a path, a shipped name or a model) serve the short windows and the cold start, and so does a ready
+    `forecaster` for the truth's scenario in their place. Without either, torch is not loaded.
+    """
+    prediction, truth = open_scene(prediction), open_scene(truth)
+    twin_scenes = tuple(map(open_scene, twins))
+    checks = [ablation_check(ablation), cost_check(cost)]  # first, so that a bad file is refused at once
+    comparison = Comparison.of_scenes(prediction, truth, twin_scenes, phase_edges_s)
+    if forecaster is None and weights is not None:
+        from firenet.model import Simulator
+
+        forecaster = Simulator(weights, truth.scenario, backend=backend, device=device, precision=precision)
+    with np.errstate(all="ignore"):  # a runaway fails through its figures
+        checks += _rollout_checks(comparison, prediction, truth)
+        phases = phases_of(comparison.truth.phase_starts, len(truth))
+        checks.append(model_checks.short_windows(forecaster, truth, twin_scenes, phases))
+        checks.append(model_checks.cold_start(forecaster, truth.scenario, len(truth) - 1))
+    checks.sort(key=lambda check: (not check.key.isdigit(), check.key.isdigit() and int(check.key)))
+    return Evaluation(prediction, truth, twin_scenes, comparison, {check.key: check for check in checks})

@@ -1,0 +1,99 @@
+"""The checks that run the model themselves: short windows (3) and the cold start."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+from jaxtyping import Float
+
+from firenet.evaluation.frames import Frame, Phase, Values, field_names, steps_in
+from firenet.evaluation.verdicts import Check, Figure
+from firenet.fields import FIELDS, STEP_S
+from firenet.grid.faces import Role
+from firenet.physics import HOT_RISE_K
+from firenet.scene import Scenario, Scene
+
+WINDOW_STEPS = 20
+WINDOW_EVERY_S = 5.0
+WINDOW_FIELDS = ("temperature", "u", "v", "w")
+ALIGHT_KG_M2_S = 1e-3
+"""Ground fuel has no ignition temperature and always gives off a trace of vapour. Above this rate it is alight."""
+_NO_WEIGHTS = "Needs the model: pass --weights."
+
+
+class Forecaster(Protocol):
+    """What these checks need of `firenet.model.Simulator`."""
+
+    def run(self, steps: int) -> Iterable[Frame]: ...
+
+    def forecast(self, steps: int, start: Any, start_s: float) -> Values: ...
+
+    def for_scenario(self, scenario: Scenario) -> "Forecaster": ...
+
+
+def _window_errors(
+    forecaster: Forecaster, truth: Scene, twins: Sequence[Scene], ends: Sequence[int]
+) -> Float[np.ndarray, "window run field"]:
+    """Mean squared distances from the truth over the gas corners. The runs: the model, "no change", then each twin."""
+    gas, errors = truth.scenario.grid.gas_octants > 0, []
+    for end in ends:
+        start = {name: truth.read(name, end - WINDOW_STEPS) for name in field_names(truth)}
+        unchanged = {name: start[name].copy() for name in WINDOW_FIELDS}
+        forecast = forecaster.forecast(WINDOW_STEPS, start, float(truth.times[end - WINDOW_STEPS]))
+        true, *others = ({name: scene.read(name, end) for name in WINDOW_FIELDS} for scene in (truth, *twins))
+        errors.append(
+            [
+                [np.square(run[name][gas] - true[name][gas], dtype=float).mean() for name in WINDOW_FIELDS]
+                for run in (forecast, unchanged, *others)
+            ]
+        )
+    return np.array(errors)
+
+
+def _pooled(errors: Float[np.ndarray, "window run"], label: str, judged: bool) -> Figure:
+    model, unchanged, *twins = np.sqrt(errors.mean(axis=0)).tolist()
+    figure = Figure(label, model, twins=tuple(twins), note=f"no change: {unchanged:.3g}", spec=".3g")
+    if not judged:
+        return figure
+    return replace(figure, high=float(np.sqrt(errors[:, 2:].mean())) if twins else None, strict=True)
+
+
+def short_windows(forecaster: Forecaster | None, truth: Scene, twins: Sequence[Scene], phases: list[Phase]) -> Check:
+    check = Check("3", "Short windows")
+    ends = np.arange(WINDOW_STEPS, len(truth), steps_in(WINDOW_EVERY_S))
+    if forecaster is None:
+        return replace(check, note=_NO_WEIGHTS)
+    if not truth.has_gas or not ends.size:
+        return replace(check, note=f"Needs at least {WINDOW_STEPS * STEP_S:g} s of FDS's gas.")
+    twins = [twin for twin in twins if twin.has_gas]
+    errors = _window_errors(forecaster, truth, twins, ends.tolist())
+    figures = []
+    for column, field in enumerate(FIELDS[name] for name in WINDOW_FIELDS):
+        label = f"{field.symbol}, rms error at step {WINDOW_STEPS}, {'K' if field.unit == 'C' else field.unit}"
+        figures.append(_pooled(errors[..., column], label, judged=True))
+        for phase in phases:
+            if (within := (ends > phase.first) & (ends <= phase.last)).any():
+                label = f"{field.symbol}, windows that end in {phase.label}"
+                figures.append(_pooled(errors[within, :, column], label, judged=False))
+    return replace(check, figures=tuple(figures), note="" if twins else "Its limits need a twin with gas: pass --twin.")
+
+
+def cold_start(forecaster: Forecaster | None, scenario: Scenario, steps: int) -> Check:
+    check = Check("cold_start", "Cold start")
+    if forecaster is None:
+        return replace(check, note=_NO_WEIGHTS)
+    cold = scenario.without_fire()
+    resting_c, pmma = cold.ambient_faces()["wall_temperature"], cold.faces.role == Role.PMMA
+    gas_rise = wall_rise = 0.0
+    alight = np.zeros(len(cold.faces), bool)
+    for _, values in forecaster.for_scenario(cold).run(steps):
+        gas_rise = (values["temperature"] - cold.ambient_c).max(initial=gas_rise)
+        wall_rise = (values["wall_temperature"] - resting_c).max(initial=wall_rise)
+        alight |= (values["ignited"] > 0) | ~(values["burning_rate"] <= np.where(pmma, 0, ALIGHT_KG_M2_S))
+    figures = (
+        Figure("Largest rise of the gas, K", float(gas_rise), high=HOT_RISE_K, spec=".3g"),
+        Figure("Largest rise of a wall, K", float(wall_rise), high=HOT_RISE_K, spec=".3g"),
+        Figure("Faces that ignite", int(alight.sum()), high=0, spec=",d"),
+    )
+    return replace(check, figures=figures, note=f"{steps * STEP_S:g} s without the fireline and ignitors.")

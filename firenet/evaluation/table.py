@@ -1,0 +1,28 @@
+"""The checks as a table in the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from firenet.evaluation.judge import Evaluation
+
+_STYLES = {"passed": "green", "failed": "bold red", "not measured": "yellow", "shown": "dim"}
+
+
+def print_table(evaluation: Evaluation, console: Console | None = None) -> None:
+    console = console or Console()
+    table = Table("Check", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for column in ("Value", "Limit", "Twins", "Result"):
+        table.add_column(column, justify="left" if column == "Result" else "right", no_wrap=True)
+    # Text, not str: labels quote the user's IDs, which are not markup.
+    for check in evaluation.checks.values():
+        heading = Text.assemble((check.heading, "bold"), (f"\n  {check.note}" if check.note else "", "dim"))
+        table.add_row(heading, "", "", "", Text(check.status, f"bold {_STYLES[check.status]}"))
+        for figure in check.figures:
+            label = Text.assemble(f"  {figure.label}", (f" ({figure.note})" if figure.note else "", "dim"))
+            result = Text(figure.result_text, _STYLES[figure.status])
+            table.add_row(label, *map(Text, (figure.value_text, figure.limit_text, figure.twins_text)), result)
+    console.print(Text(f"{evaluation.prediction.path} against {evaluation.truth.path}. × marks a ratio to FDS."))
+    console.print(table)
+    console.print(Text(evaluation.summary, "bold"))
