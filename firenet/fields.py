@@ -31,27 +31,27 @@ LOWEST_C = -60.0
 
 # fmt: off
 GAS_FIELDS = (
-    Field("temperature", "corner", "change", "T", "C", "TEMPERATURE", "temp", 20.0, 2**-3, LOWEST_C),
-    Field("u", "corner", "change", "U", "m/s", "U-VELOCITY", "U-VEL", 4.0, 2**-5),
-    Field("v", "corner", "change", "V", "m/s", "V-VELOCITY", "V-VEL", 4.0, 2**-5),
-    Field("w", "corner", "change", "W", "m/s", "W-VELOCITY", "W-VEL", 4.0, 2**-5),
-    Field("mixture_fraction", "corner", "change", "Z", "kg/kg", "MIXTURE FRACTION", "Z", 0.002, 2**-15, 0.0),
-    Field("intensity", "corner", "absolute", "G", "kW/m2", "INTEGRATED INTENSITY", "U", 10.0, 2**-4, 0.0),
+    Field("temperature", "corner", "change", "T", "C", "TEMPERATURE", "temp", 20.0, 2**-1, LOWEST_C),
+    Field("u", "corner", "change", "U", "m/s", "U-VELOCITY", "U-VEL", 4.0, 2**-4),
+    Field("v", "corner", "change", "V", "m/s", "V-VELOCITY", "V-VEL", 4.0, 2**-4),
+    Field("w", "corner", "change", "W", "m/s", "W-VELOCITY", "W-VEL", 4.0, 2**-4),
+    Field("mixture_fraction", "corner", "change", "Z", "kg/kg", "MIXTURE FRACTION", "Z", 0.002, 2**-13, 0.0),
+    Field("intensity", "corner", "absolute", "G", "kW/m2", "INTEGRATED INTENSITY", "U", 10.0, 2**-2, 0.0),
     Field("hrrpuv", "corner", "absolute", "HRRPUV", "kW/m3", "HRRPUV", "hrrpuv", 50.0, 2**-2, 0.0),
 )
 WALL_FIELDS = (
     Field("wall_temperature", "face", "change", "T_w", "C", "WALL TEMPERATURE", "temp", 200.0, 2**-4, LOWEST_C),
-    Field("convective_flux", "face", "absolute", "q_conv", "kW/m2", "CONVECTIVE HEAT FLUX", "con", 10.0, 2**-6),
-    Field("incident_flux", "face", "absolute", "q_inc", "kW/m2", "INCIDENT HEAT FLUX", "in_flux", 20.0, 2**-6, 0.0),
+    Field("convective_flux", "face", "absolute", "q_conv", "kW/m2", "CONVECTIVE HEAT FLUX", "con", 10.0, 2**-5),
+    Field("incident_flux", "face", "absolute", "q_inc", "kW/m2", "INCIDENT HEAT FLUX", "in_flux", 20.0, 2**-5, 0.0),
     Field("burning_rate", "face", "absolute", "m''", "kg/m2/s", "BURNING RATE", "burn", 0.05, 2**-16, 0.0),
 )
 DERIVED_FIELDS = (
-    Field("radiative_flux", "face", "derived", "q_rad", "kW/m2", "RADIATIVE HEAT FLUX", "rad", 20.0, 2**-6),
-    Field("net_flux", "face", "derived", "q_net", "kW/m2", "TOTAL HEAT FLUX", "net", 20.0, 2**-6),
+    Field("radiative_flux", "face", "derived", "q_rad", "kW/m2", "RADIATIVE HEAT FLUX", "rad", 20.0, 2**-5),
+    Field("net_flux", "face", "derived", "q_net", "kW/m2", "TOTAL HEAT FLUX", "net", 20.0, 2**-5),
 )
 MEMORY_FIELDS = (
     Field("fuel", "face", "memory", "m", "kg/m2", None, None, 1.0, 2**-12),
-    Field("dose", "face", "memory", "E_net", "kJ/m2", None, None, 1000.0, 2**-1),
+    Field("dose", "face", "memory", "E_net", "kJ/m2", None, None, 1000.0, 1.0),
     Field("ignited", "face", "memory", "lit", "1", None, None, 1.0, 1.0),
     Field("scaling_flux", "face", "memory", "q_bar", "kW/m2", None, None, 50.0, 2**-4),
     Field("energy_since_ignition", "face", "memory", "E_ign", "kJ/m2", None, None, 3000.0, 1.0),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from firenet.cli import scenes
+from firenet.cli import models, results, scenes
 from firenet.errors import FireNetError
 
 app = typer.Typer(
@@ -15,6 +15,11 @@ app = typer.Typer(
 )
 app.command("import")(scenes.import_)
 app.command()(scenes.info)
+app.command()(models.train)
+app.command()(models.rollout)
+app.command()(scenes.check)
+app.command()(results.evaluate)
+app.command()(results.export)
 
 
 def main() -> None:

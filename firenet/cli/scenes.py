@@ -1,13 +1,67 @@
 """Commands that make and describe scenes."""
 
+from collections import Counter
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
 from rich.table import Table
 
-from firenet.cli.options import AsJson, SceneArgument, console, print_json
+from firenet.cli.options import AsJson, Overwrite, SceneArgument, console, print_json
+from firenet.progress import progress_bar
+
+House = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ID",
+        help="An obstruction that is the house; wildcards work. Repeat for more. By default, all without fuel.",
+    ),
+]
 
 
-def import_() -> None:
-    """Read an FDS run into one scene file."""
-    raise NotImplementedError
+class StorageChoice(StrEnum):
+    LOSSLESS = "lossless"
+    SIXTEEN_BIT = "16-bit"
+
+
+def import_(
+    cases: Annotated[list[Path], typer.Argument(metavar="CASE_DIR...", help="The folder of each run, or its .smv.")],
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="SCENE.h5|DIR/", help="The scene file, or a folder for many.")
+    ],
+    storage: Annotated[StorageChoice, typer.Option(help="16-bit rounds the values.")] = StorageChoice.LOSSLESS,
+    house: House = None,
+    jobs: Annotated[int, typer.Option(min=1, help="How many runs are imported at once into a folder.")] = 2,
+    overwrite: Overwrite = False,
+) -> None:
+    """Read FDS runs into scene files."""
+    from firenet.fds import import_case, import_cases
+    from firenet.scene import Scene
+
+    if len(cases) == 1 and not (output.endswith("/") or Path(output).is_dir()):
+        with progress_bar() as bar:
+            task = bar.add_task("frames", total=None)
+            path = import_case(
+                cases[0],
+                output,
+                storage.value,
+                house or (),
+                overwrite,
+                on_progress=lambda done, total: bar.update(task, completed=done, total=total),
+            )
+        with Scene(path) as scene:
+            _say(f"Wrote {path}: {len(scene)} frames, {path.stat().st_size / 1e6:,.1f} MB")
+            _say_each("note", scene.scenario.notes)
+        return
+    counts: Counter[str] = Counter()
+    for result in import_cases(cases, output, storage.value, house or (), overwrite, jobs):
+        counts[result.status] += 1
+        _say(f"[{counts.total()}/{len(cases)}] {result.status} {result.case}: {result.error or result.scene}")
+    _say(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
+    if counts["failed"]:
+        raise typer.Exit(1)
 
 
 def info(scene: SceneArgument, as_json: AsJson = False) -> None:
@@ -21,7 +75,40 @@ def info(scene: SceneArgument, as_json: AsJson = False) -> None:
     notes = summary.pop("notes")
     table = Table(show_header=False, box=None)
     for key, value in summary.items():
-        table.add_row(key, f"{value:,.6g}" if isinstance(value, float) else str(value))
+        table.add_row(key, f"{value:,.7g}" if isinstance(value, float) else str(value))
     console.print(table)
-    for note in notes:
-        console.print(f"note: {note}")
+    _say_each("note", notes)
+
+
+def check(
+    input_file: Annotated[Path, typer.Argument(metavar="FILE.fds", help="An FDS input file.")],
+    house: House = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether a run will be usable for training, before FDS is run. Exits with 1 if not."""
+    from firenet.fds import check_input
+
+    result = check_input(input_file, house or ())
+    if as_json:
+        print_json(asdict(result))
+    else:
+        _say(f"The run of {input_file} will {'be' if result.usable else 'not be'} usable for training.")
+        _say(
+            f"{result.corners:,} corners, {result.faces:,} faces and {result.frames:,} frames "
+            f"make a scene of {result.scene_bytes / 1e6:,.1f} MB."
+        )
+        _say_each("problem", result.problems)
+        _say_each("warning", result.warnings)
+        if result.lines_to_add:
+            _say("\n".join(["", "Add these lines after the last record and before any &TAIL:", *result.lines_to_add]))
+    if not result.usable:
+        raise typer.Exit(1)
+
+
+def _say(text: str) -> None:
+    console.print(text, soft_wrap=True)  # wrapping would break paths, and lines meant to be pasted
+
+
+def _say_each(label: str, texts: list[str] | tuple[str, ...]) -> None:
+    for text in texts:
+        _say(f"{label}: {text}")

@@ -66,8 +66,11 @@ class Case:
         self.has_gas = bool(self._volumes.files)
         table = smv.tables.get("hrr", smv.path.with_name(f"{smv.path.stem}_hrr.csv"))
         self.totals = read_totals(table, deck.start_s, self.times[-1])
+        joined = deck.path.stem.endswith("_cat")  # FDS renames such a case, and the scene keeps the user's names
         self.scenario = replace(
             scenario,
+            name=scenario.name.removesuffix("_cat") if joined else scenario.name,
+            title=scenario.title.removeprefix("(Concatenated)").lstrip() if joined else scenario.title,
             faces=replace(scenario.faces, recorded=self._boundaries.recorded),
             notes=(*scenario.notes, *notes, *self._timeline.notes, *self._output_notes()),
         )
@@ -90,7 +93,8 @@ class Case:
         if self._boundaries.on_nodes:
             yield "Wall data was written on nodes, and the cells' values are estimated from it."
         if missing := int((~self._boundaries.recorded).sum()):
-            yield f"FDS wrote nothing for {missing:,} of {len(self._boundaries.recorded):,} faces, which hold ambient values."
+            total = len(self._boundaries.recorded)
+            yield f"FDS wrote nothing for {missing:,} of {total:,} faces, which hold ambient values."
 
     def batches(self) -> Iterator[slice]:
         """Ranges of frames that cover the run, each small enough to hold in memory."""

@@ -62,6 +62,11 @@ class Geometry:
         return cls(blocks, obstructions, factors, vents, default_surface)
 
 
+def area_factor(nodes: Int[np.ndarray, "3 2"], position: Float[np.ndarray, "3 2"]) -> float:
+    """Of a vent that lay at `position`, in cells, before it was snapped to `nodes`."""
+    return float(side_areas(position).max() / max(side_areas(nodes).max(), 1)) or 1.0
+
+
 def side_areas(boxes: Float[np.ndarray, "*box 3 2"]) -> Float[np.ndarray, "*box 3"]:
     lengths = boxes[..., 1] - boxes[..., 0]
     return lengths[..., [1, 0, 0]] * lengths[..., [2, 2, 1]]

@@ -12,9 +12,13 @@ from firenet.records import Record
 from firenet.scene.forcing import CellValues, Source, SourceLaw, Wind
 from firenet.scene.scenario import Obstructions, Scenario
 from firenet.scene.surfaces import Surface
+from firenet.scene.validation import read_array
 
 FORMAT = "firenet-scene"
 FORMAT_VERSION = 1
+
+CODE_OF_ZERO = 128
+"""In 16-bit storage. Small values of either sign then share their high byte, which compresses to nothing."""
 
 Origin = Literal["fds", "prediction"]
 Storage = Literal["lossless", "16-bit"]
@@ -51,7 +55,7 @@ def _write_columns(parent: h5py.Group, name: str, record: Any) -> None:
 
 
 def _read_columns(group: h5py.Group, record_type: Any) -> Any:
-    return record_type(**{column.name: group[column.name][()] for column in fields(record_type)})
+    return record_type(**{column.name: read_array(group, column.name) for column in fields(record_type)})
 
 
 def write_scenario(group: h5py.Group, scenario: Scenario) -> None:
@@ -70,9 +74,9 @@ def write_scenario(group: h5py.Group, scenario: Scenario) -> None:
 
 
 def read_scenario(group: h5py.Group) -> Scenario:
-    description = _Description.model_validate_json(group["description"][()].tobytes())
+    description = _Description.model_validate_json(read_array(group, "description").tobytes())
     return Scenario(
-        grid=Grid(description.blocks, group["cell_kind"][()]),
+        grid=Grid(description.blocks, read_array(group, "cell_kind")),
         faces=_read_columns(group["faces"], Faces),
         obstructions=_read_columns(group["obstructions"], Obstructions),
         vegetation=_read_columns(group["vegetation"], CellValues),

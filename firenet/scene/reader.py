@@ -12,7 +12,8 @@ from jaxtyping import Float
 from firenet.errors import FireNetError
 from firenet.fields import FIELDS
 from firenet.files import DATA
-from firenet.scene.layout import FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario
+from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario
+from firenet.scene.validation import read_array, validate_frames, validate_scenario
 
 BATCH_VALUES = 2**22
 """How many values of a field are read or written at once when streaming."""
@@ -45,7 +46,9 @@ class Scene:
             self.origin: Origin = self._file.attrs["origin"]
             self.storage: Storage = self._file.attrs["storage"]
             self.scenario = read_scenario(self._file["scenario"])
-            self.times: Float[np.ndarray, " frame"] = self._file["times"][()]
+            self.times: Float[np.ndarray, " frame"] = read_array(self._file, "times")
+            validate_scenario(self.scenario)
+            validate_frames(self._file, self.scenario, self.times)
             self._frames = dict(self._file["frames"])
             self._steps = {name: steps[()] for name, steps in self._file.get("steps", {}).items()}
 
@@ -53,8 +56,8 @@ class Scene:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, KeyError, ValueError, RuntimeError) as error:
-            cause = str(error).splitlines()[0]
+        except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+            cause = str(error).partition("\n")[0]
             raise FireNetError(
                 f"{self.path} is damaged or is not a scene ({cause}). Import the case again, or restore a copy."
             ) from error
@@ -85,7 +88,9 @@ class Scene:
             self.require_gas()
         with self._reading():
             values = self._frames[name][frames]
-        return values * self._steps[name][frames, None] if name in self._steps else values
+        if name not in self._steps:
+            return values
+        return (values - np.float32(CODE_OF_ZERO)) * self._steps[name][frames, None]
 
     def batches(self, stop: int | None = None) -> Iterator[slice]:
         """Ranges of frames that cover the scene, each small enough to hold in memory."""
@@ -100,7 +105,7 @@ class Scene:
             return {}
         with self._reading():
             table = self._file["totals"]
-            return dict(zip(table.attrs["columns"], table[()].T, strict=True))
+            return dict(zip(table.attrs["columns"], read_array(self._file, "totals").T, strict=True))
 
     def close(self) -> None:
         self._file.close()

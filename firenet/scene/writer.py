@@ -10,10 +10,10 @@ from jaxtyping import Float
 
 from firenet.fields import FACE_FIELDS, GAS_FIELDS, Field
 from firenet.files import atomic_path, require_free_space
-from firenet.scene.layout import FORMAT, FORMAT_VERSION, Origin, Storage, write_scenario
+from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, write_scenario
 from firenet.scene.scenario import Scenario
 
-_LARGEST_CODE = np.iinfo(np.int16).max
+_LARGEST_CODE = np.iinfo(np.int16).max - CODE_OF_ZERO
 _BYTES_PER_VALUE = {"lossless": 4.0, "16-bit": 1.0}  # 16-bit values compress to under half on the runs measured
 
 
@@ -34,7 +34,7 @@ class SceneWriter:
     def _create(self, field: Field, frames: int, count: int) -> h5py.Dataset:
         options: dict[str, object] = {"dtype": np.float32}
         if self._storage == "16-bit":
-            options = {"dtype": np.int16, "compression": "gzip", "shuffle": True}
+            options = {"dtype": np.int16, "compression": "gzip", "compression_opts": 6, "shuffle": True}
             self._file.create_dataset(f"steps/{field.name}", (frames,), np.float32, fletcher32=True)
         dataset = self._file.create_dataset(
             f"frames/{field.name}",
@@ -58,7 +58,7 @@ class SceneWriter:
                 needed = np.abs(block).max(axis=1, initial=field.resolution) / (field.resolution * _LARGEST_CODE)
                 steps = (field.resolution * 2 ** np.ceil(np.log2(needed)).clip(min=0)).astype(np.float32)
                 self._file[f"steps/{field.name}"][rows] = steps
-                block = np.rint(block / steps[:, None]).astype(np.int16)
+                block = np.rint(block / steps[:, None]).astype(np.int16) + CODE_OF_ZERO
             self._datasets[field.name][rows] = block
         self.written = rows.stop
 

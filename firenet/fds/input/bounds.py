@@ -71,8 +71,8 @@ def _shifts(multiplier: InputRecord) -> Bounds:
     shape = [len(indices) for indices in ranges.values()]
     indices = lattice_indices([*shape, 1, 1][:3])[:, : len(shape)] + [indices.start for indices in ranges.values()]
     skips = [(f"{letter}_LOWER_SKIP", f"{letter}_UPPER_SKIP") for letter in ranges]
-    if any(name in multiplier for pair in skips for name in pair):
-        low, high = np.transpose([(multiplier.number(a, -np.inf), multiplier.number(b, np.inf)) for a, b in skips])
+    low, high = np.transpose([(multiplier.number(a, -np.inf), multiplier.number(b, np.inf)) for a, b in skips])
+    if (low >= indices[0]).any() or (high <= indices[-1]).any():
         indices = indices[~((indices >= low) & (indices <= high)).all(axis=1)]
     steps = np.reshape(multiplier.numbers("DXB", 6, 0.0), (3, 2))
     for axis, letter in enumerate("XYZ"):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from firenet.fds.input.deck import Deck
 from firenet.fds.input.ramps import cut_off, integral, scaled, start_up
-from firenet.fds.input.record import InputRecord
+from firenet.fds.input.record import FIRST, InputRecord
 from firenet.scene.forcing import Ramp
 from firenet.scene.surfaces import BurningLaw
 
@@ -37,7 +37,7 @@ def prescribed_release(deck: Deck, surface: InputRecord) -> Release | None:
     heat = fuels.get(vapour, ASSUMED_HEAT_OF_COMBUSTION)
     peak, quantity = surface.number("HRRPUA", 0.0) / heat or surface.number("MLRPUA", 0.0), "Q"
     if not peak and vapour in fuels:
-        peak, quantity = surface.number("MASS_FLUX", 0.0), "MF"
+        peak, quantity = surface.number("MASS_FLUX", 0.0, FIRST), "MF"
     if peak <= 0:
         return None
     ignition_c = surface.number("IGNITION_TEMPERATURE", _NEVER_IGNITES_C)
@@ -52,12 +52,12 @@ def prescribed_release(deck: Deck, surface: InputRecord) -> Release | None:
 def burning_law(surface: InputRecord, release: Release) -> BurningLaw:
     if release.ignition_c is None or "REFERENCE_HEAT_FLUX" not in surface:
         return BurningLaw(curve=scaled(release.ramp, release.peak), ignition_c=release.ignition_c)
-    thickness = surface.positive("THICKNESS", 1.0)
+    thickness = surface.positive("THICKNESS", 1.0, FIRST)
     return BurningLaw(
         # A wall thicker than the test's sample takes that much longer over the same curve.
-        curve=scaled(release.ramp, release.peak, thickness / surface.positive("REFERENCE_THICKNESS", thickness)),
+        curve=scaled(release.ramp, release.peak, thickness / surface.positive("REFERENCE_THICKNESS", thickness, FIRST)),
         ignition_c=release.ignition_c,
-        reference_flux=surface.positive("REFERENCE_HEAT_FLUX"),
+        reference_flux=surface.positive("REFERENCE_HEAT_FLUX", at=FIRST),
         lowest_flux=surface.number("MINIMUM_SCALING_HEAT_FLUX", 0.0),
         highest_flux=surface.number("MAXIMUM_SCALING_HEAT_FLUX", 1500.0),
         smoothing_s=max(surface.number("REFERENCE_HEAT_FLUX_TIME_INTERVAL", 1.0), 1e-3),

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 from firenet.fds.input.burning import burning_law, fuel_load, prescribed_release, read_fuels
 from firenet.fds.input.deck import Deck
 from firenet.fds.input.ramps import named_ramp
-from firenet.fds.input.record import InputRecord
+from firenet.fds.input.record import FIRST, InputRecord
 from firenet.scene.surfaces import Surface
 
 _DEFAULT_EMISSIVITY = 0.9
 _LONGEST_RESIDUE_CHAIN = 4
+_NEVER_NEGATIVE = ("emissivity", "conductivity", "specific_heat", "surface_volume_ratio")
 
 
 class Layer(NamedTuple):
@@ -43,7 +44,7 @@ def read_layers(deck: Deck, surface: InputRecord) -> list[Layer]:
 
 def moisture(surface: InputRecord) -> float:
     """Of the front layer, in kg of water per kg of dry fuel. MOISTURE_FRACTION is the older name."""
-    return max(surface.number("MOISTURE_FRACTION", surface.number("MOISTURE_CONTENT", 0.0)), 0.0)
+    return max(surface.number("MOISTURE_FRACTION", surface.number("MOISTURE_CONTENT", 0.0, FIRST), FIRST), 0.0)
 
 
 def read_surface(deck: Deck, record: InputRecord, ambient_c: float) -> Surface:
@@ -70,9 +71,6 @@ def read_surface(deck: Deck, record: InputRecord, ambient_c: float) -> Surface:
     return Surface(**properties)
 
 
-_NEVER_NEGATIVE = ("emissivity", "conductivity", "specific_heat", "surface_volume_ratio")
-
-
 def _front_layer(deck: Deck, surface: InputRecord, layer: Layer, ambient_c: float) -> dict[str, float]:
     def mean(name: str, default: float) -> float:
         return sum(
@@ -82,12 +80,12 @@ def _front_layer(deck: Deck, surface: InputRecord, layer: Layer, ambient_c: floa
 
     return {
         "emissivity": mean("EMISSIVITY", _DEFAULT_EMISSIVITY),
-        "thickness": max(surface.number("THICKNESS", 0.0), 0.0),
+        "thickness": max(surface.number("THICKNESS", 0.0, FIRST), 0.0),
         "density": layer.density,
         "conductivity": mean("CONDUCTIVITY", 0.0),
         "specific_heat": mean("SPECIFIC_HEAT", 0.0),
         "moisture": moisture(surface),
-        "surface_volume_ratio": surface.number("SURFACE_VOLUME_RATIO", 0.0) * layer.is_bed,
+        "surface_volume_ratio": surface.number("SURFACE_VOLUME_RATIO", 0.0, FIRST) * layer.is_bed,
     }
 
 

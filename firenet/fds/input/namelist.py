@@ -9,14 +9,14 @@ from firenet.fds.input.record import FIRST, InputRecord, Subscript
 
 # fmt: off
 GROUPS = frozenset({
-    "BNDF", "CATF", "CLIP", "COMB", "CSVF", "CTRL", "DEVC", "DUMP", "GEOM", "HEAD", "HOLE", "HVAC", "INIT", "ISOF",
-    "MATL", "MESH", "MISC", "MOVE", "MULT", "OBST", "PART", "PRES", "PROF", "PROP", "RADF", "RADI", "RAMP", "REAC",
-    "SLCF", "SM3D", "SPEC", "SURF", "TABL", "TAIL", "TIME", "TRNX", "TRNY", "TRNZ", "VENT", "WIND", "ZONE",
+    "BACK", "BNDF", "CATF", "CLIP", "COMB", "CSVF", "CTRL", "DEVC", "DUMP", "GEOM", "HEAD", "HOLE", "HVAC", "INIT",
+    "ISOF", "MATL", "MESH", "MISC", "MOVE", "MULT", "OBST", "PART", "PRES", "PROF", "PROP", "RADF", "RADI", "RAMP",
+    "REAC", "SLCF", "SM3D", "SPEC", "SURF", "TABL", "TAIL", "TIME", "TRNX", "TRNY", "TRNZ", "VENT", "WIND", "ZONE",
 })
 # fmt: on
 _BODY_UNREAD = ("TAIL", "GEOM")  # one needs no closing slash, and the other can hold millions of vertices
 
-_START = re.compile(r"^ *+&([A-Z0-9]{4})(?= |$)", re.MULTILINE)
+_START = re.compile(r"^ *+&([A-Z0-9]{4})\b", re.MULTILINE)
 _NEARLY_A_START = re.compile(r"^[^\S\n]*+&([A-Za-z0-9]{4})\b", re.MULTILINE)
 _STRING = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+\""""
 _BODY = re.compile(rf"""(?:[^'"!/&]++|{_STRING}|![^\n]*+)*+""")

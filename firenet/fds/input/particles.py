@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from firenet.fds.input.deck import Deck
 from firenet.fds.input.materials import moisture, read_layers
-from firenet.fds.input.record import InputRecord
+from firenet.fds.input.record import FIRST, InputRecord
 from firenet.fds.input.regions import Region
 
 _DIMENSIONS = {"CARTESIAN": 1, "CYLINDRICAL": 2, "SPHERICAL": 3}
@@ -27,7 +27,7 @@ def read_particle(deck: Deck, surface: InputRecord) -> Particle:
         raise surface.error(f"has GEOMETRY='{geometry}'. For a particle, give one of {', '.join(_DIMENSIONS)}.")
     dimensions = _DIMENSIONS[geometry]
     if "SURFACE_VOLUME_RATIO" in surface:
-        radius = dimensions / surface.positive("SURFACE_VOLUME_RATIO")
+        radius = dimensions / surface.positive("SURFACE_VOLUME_RATIO", at=FIRST)
     elif "THICKNESS" in surface:
         radius = sum(surface.positive("THICKNESS", at=at) for at in surface.subscripts("THICKNESS"))
     else:

@@ -3,15 +3,15 @@
 import numpy as np
 
 from firenet.fds.input.deck import Deck
-from firenet.fds.input.record import FIRST, InputRecord, Subscript
+from firenet.fds.input.record import FIRST, InputRecord
 from firenet.scene.forcing import Ramp
 
 _INSTANT_S = 1e-3
 
 
-def named_ramp(deck: Deck, user: InputRecord, parameter: str, default: float = 1.0, at: Subscript = FIRST) -> Ramp:
+def named_ramp(deck: Deck, user: InputRecord, parameter: str, default: float = 1.0) -> Ramp:
     """The ramp that a parameter names, or a constant if it is not given."""
-    name = user.text(parameter, at=at)
+    name = user.text(parameter)
     if not name:
         return Ramp.constant(default)
     deck.find("RAMP", name, user)
@@ -30,7 +30,7 @@ def start_up(deck: Deck, surface: InputRecord, quantity: str, start_s: float) ->
     """A surface's RAMP_<quantity>, or else the rise from `start_s` that its TAU_<quantity> sets."""
     if f"RAMP_{quantity}" in surface:
         return named_ramp(deck, surface, f"RAMP_{quantity}")
-    tau = surface.number(f"TAU_{quantity}", deck.settings("MISC").number("TAU_DEFAULT", 1.0))
+    tau = surface.number(f"TAU_{quantity}", deck.settings("MISC").number("TAU_DEFAULT", 1.0), FIRST)
     if abs(tau) < _INSTANT_S:
         return Ramp.constant(1.0)
     share = np.linspace(0, 4 if tau > 0 else 1, 21)

@@ -41,9 +41,12 @@ class InputRecord:
     def texts(self, name: str) -> list[str]:
         return [self.text(name, at=at) for at in self.subscripts(name)]
 
-    def number(self, name: str, default: float | None = None, at: Subscript = FIRST) -> float:
-        """Without a default, the parameter is required."""
-        text = self.values.get(name, {}).get(at)
+    def number(self, name: str, default: float | None = None, at: Subscript | None = None) -> float:
+        """Without a default, the parameter is required. Without `at`, it is a single value."""
+        given = self.values.get(name, {})
+        if at is None and len(given) > 1:
+            raise self.error(f"has {len(given)} values for {name}. Give one, with a point as the decimal mark.")
+        text = given.get(at or FIRST)
         if text is None:
             if default is None:
                 raise self.error(f"needs {name}. Add it.")
@@ -54,7 +57,7 @@ class InputRecord:
             raise self.error(f"has {name}={text[:40]}. Give a number within ±{limits.MAGNITUDE:g}.")
         return value
 
-    def positive(self, name: str, default: float | None = None, at: Subscript = FIRST) -> float:
+    def positive(self, name: str, default: float | None = None, at: Subscript | None = None) -> float:
         value = self.number(name, default, at)
         if value < 1 / limits.MAGNITUDE:
             raise self.error(f"has {name}={value:g}. Give a positive number.")
@@ -67,7 +70,7 @@ class InputRecord:
             raise self.error(f"has {len(given)} values for {name}. Give {count}, with a point as the decimal mark.")
         return [self.number(name, default, at) for at in wanted]
 
-    def integer(self, name: str, default: int | None = None, at: Subscript = FIRST) -> int:
+    def integer(self, name: str, default: int | None = None, at: Subscript | None = None) -> int:
         value = self.number(name, default, at)
         if value != int(value):
             raise self.error(f"has {name}={value:g}. Give a whole number.")

@@ -37,10 +37,10 @@ def read_regions(deck: Deck, record: InputRecord, grid: Grid) -> Iterator[Region
         for number in np.flatnonzero(((box[:, 1] > meshes[..., 0]) & (box[:, 0] < meshes[..., 1])).all(axis=1)):
             block = grid.blocks[number]
             low, high = clip_to(in_cells(box, block), block).T
-            first = np.floor(low).astype(int)
-            index = first + lattice_indices(np.ceil(high).astype(int) - first) if (high > low).all() else None
-            if index is None:
+            if (high <= low).any():
                 continue
+            first = np.floor(low).astype(int)
+            index = first + lattice_indices(np.ceil(high).astype(int) - first)
             if shape in ROUND_SHAPES:
                 index = index[_within_round_shape(record, box, block.origin + (index + 0.5) * block.cell_size)]
             cells = grid.cell_ids(int(number), index)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from firenet.fds.geometry import Vent, side_areas
+from firenet.fds.geometry import Vent, area_factor, side_areas
 from firenet.fds.input.bounds import (
     Bounds,
     all_copies,
@@ -28,25 +28,18 @@ def read_vents(deck: Deck, blocks: tuple[Block, ...], catalogue: SurfaceCatalogu
     domain = enclosing(meshes)
     bounds, source = all_copies(deck, records, [_plane(record, domain) for record in records])
     per_mesh = [(copy, records[n]) for copy, n in enumerate(source) if "MB" in records[n]]
-    found = []
-    given_area, snapped_area = side_areas(bounds).max(axis=1), np.zeros(len(bounds))
+    surfaces = [catalogue.number(record.text("SURF_ID"), record) for record in records]
+    vents = []
     for number, block in enumerate(blocks):
         for copy, record in per_mesh:
             bounds[copy] = _plane(record, meshes[number])
         position = in_cells(bounds, block)
         near = np.flatnonzero(((position[..., 1] > -0.5) & (position[..., 0] < np.add(block.cells, 0.5))).all(axis=1))
-        nodes = nearest_node(clip_to(position[near], block))
-        flat = position[near, :, 0] == position[near, :, 1]
-        area = (side_areas(nodes) * flat).max(axis=1)
-        snapped_area[near] += area * block.cell_size**2
-        found += [(number, nodes[n], near[n]) for n in np.flatnonzero(area)]
-    surfaces = [catalogue.number(record.text("SURF_ID"), record) for record in records]
-    vents = []
-    for number, nodes, copy in found:
-        record = records[source[copy]]
-        adjusted = "XB" in record and record.flag("AREA_ADJUST", True)
-        factor = given_area[copy] / snapped_area[copy] if adjusted else 1.0
-        vents.append(Vent(number, nodes, surfaces[source[copy]], factor, record.integer("IOR", 0)))
+        for copy, clipped in zip(near, clip_to(position[near], block), strict=True):
+            record, nodes = records[source[copy]], nearest_node(clipped)
+            if side_areas(nodes)[position[copy, :, 0] == position[copy, :, 1]].any():
+                factor = area_factor(nodes, clipped) if record.flag("AREA_ADJUST", True) else 1.0
+                vents.append(Vent(number, nodes, surfaces[source[copy]], factor, record.integer("IOR", 0)))
     return vents
 
 

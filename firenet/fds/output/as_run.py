@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from firenet.errors import FireNetError
-from firenet.fds.geometry import OPEN, Geometry, Piece, Vent, side_areas
+from firenet.fds.geometry import OPEN, Geometry, Piece, Vent, area_factor
 from firenet.fds.input.bounds import block_bounds, in_cells
 from firenet.fds.input.catalogue import SurfaceCatalogue
 from firenet.fds.input.deck import Deck
@@ -87,7 +87,7 @@ def _geometry(smv: Smv, deck: Deck, blocks: tuple[Block, ...]) -> Geometry:
             pieces.append(Piece(number, nodes(row, block), position, sides, name))
         for row in mesh.vents:
             snapped = nodes(row, block)
-            factor = side_areas(in_cells(row[:6].reshape(3, 2), block)).max() / max(side_areas(snapped).max(), 1)
-            vents.append(Vent(number, snapped, surface(row[7]), factor if factor > 0 else 1.0))
+            factor = area_factor(snapped, in_cells(row[:6].reshape(3, 2), block))
+            vents.append(Vent(number, snapped, surface(row[7]), factor))
     default = next((catalogue.numbers.get(name, OPEN) for name in smv.names["SURFDEF"]), OPEN)
     return Geometry.of(blocks, pieces, vents, catalogue.default if default == OPEN else default)

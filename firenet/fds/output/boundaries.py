@@ -71,6 +71,6 @@ class Boundaries:
                 words = file.read(frames)
                 if not cell_centred:
                     file.require_finite(words, frames)
-                own = patches.from_cells(words) if cell_centred else patches.from_nodes(words, FIELDS[name].floor)
+                own = patches.from_cells(words) if cell_centred else patches.from_nodes(words, FIELDS[name])
                 file.require_finite(own, frames)
                 values[:, patches.faces] = own

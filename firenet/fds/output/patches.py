@@ -8,6 +8,7 @@ from jaxtyping import Float
 from firenet.fds.output.binary import FrameFile
 from firenet.fds.output.nodes import NodeAverage
 from firenet.fds.walls import ORIENTATIONS, cells_facing
+from firenet.fields import Field
 from firenet.scene.scenario import Scenario
 
 
@@ -45,7 +46,5 @@ class PatchMap:
     def from_cells(self, frames: Float[np.ndarray, "frame word"]) -> Float[np.ndarray, "frame face"]:
         return frames[:, self._words[self._first_copy]]
 
-    def from_nodes(
-        self, frames: Float[np.ndarray, "frame word"], floor: float | None
-    ) -> Float[np.ndarray, "frame face"]:
-        return self._node_average.undo(frames, floor)[:, self._first_copy]
+    def from_nodes(self, frames: Float[np.ndarray, "frame word"], field: Field) -> Float[np.ndarray, "frame face"]:
+        return self._node_average.undo(frames, field)[:, self._first_copy]

@@ -1,0 +1,79 @@
+"""Runs whose files are renamed, missing, edited or damaged."""
+
+import re
+import shutil
+import struct
+
+import numpy as np
+import pytest
+
+from firenet.fds import import_case
+from firenet.fields import FIELDS
+from firenet.scene import describe
+from tests.fds.helpers import assert_same, replace_text
+
+
+def test_older_names_in_a_results_folder_with_decimal_commas_read_the_same(case, import_edited, tiny_scene):
+    (case / "results").mkdir()
+    smv = (case / "tiny.smv").read_text()
+    for path in list(case.glob("*.?f")):
+        _, mesh, number = path.stem.split("_")
+        name = f"results/tiny_{int(mesh):04}_{int(number):02}{path.suffix}"
+        smv = smv.replace(path.name, name)
+        path.rename(case / name)
+    smv = re.sub(r"(?m)^(SLCF.*! +\d+).*", r"\1", smv).replace("TOTAL HEAT FLUX", "NET HEAT FLUX")
+    smv = re.sub(r"(?m)^(GRID.*\n +\d+ +\d+ +\d+).*", r"\1 0", re.sub(r"(?m)^( .*?) *!.*", r"\1", smv))
+    (case / "tiny.smv").write_text(smv, newline="\r\n")
+    table = case / "tiny_hrr.csv"
+    table.write_text(table.read_text().replace(",", ";").replace(".", ","))
+    scene = import_edited()
+    assert_same(scene.scenario, tiny_scene.scenario)
+    np.testing.assert_equal(scene.totals(), tiny_scene.totals())
+    for name in FIELDS:
+        np.testing.assert_array_equal(scene.read(name), tiny_scene.read(name))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "difference"),
+    [
+        ("XB=15.5,17.5,3,5.5,0,2", "XB=15.5,17.5,3,5.5,0,3", "40 solid cells and 76 wall faces"),
+        ("&VENT DB='YMIN', SURF_ID='OPEN' /", "", "232 wall faces"),
+        ("IJK=4,4,4", "IJK=8,8,8", "the meshes"),
+    ],
+)
+def test_the_smv_is_followed_where_the_input_differs(case, import_edited, tiny_scene, old, new, difference):
+    replace_text(case / "tiny.fds", old, new)
+    scenario = import_edited().scenario
+    assert_same(scenario, tiny_scene.scenario, skip=("notes", "input_text"))
+    assert scenario.notes == (f"tiny.smv differs from tiny.fds in {difference}, and is followed.",)
+
+
+@pytest.mark.parametrize("name", ["tiny.fds", "tiny_hrr.csv", "tiny_2_4.sf", "tiny_4_1.bf"])
+def test_a_missing_file_is_named(case, refusal, name):
+    (case / name).unlink()
+    assert f"{name}: no such file" in refusal()
+
+
+def test_all_missing_fields_are_named_at_once(case, refusal):
+    replace_text(case / "tiny.smv", " HRRPUV\n hrrpuv", " DENSITY\n rho")
+    replace_text(case / "tiny.smv", " BURNING RATE", " PRESSURE")
+    assert re.search("no HRRPUV volume.*no BURNING RATE on the walls", refusal())
+
+
+def test_one_of_several_runs_in_a_folder_is_chosen_by_its_smv(case, refusal, tmp_path):
+    shutil.copy(case / "tiny.smv", case / "other.smv")
+    assert "several runs (other.smv, tiny.smv)" in refusal()
+    assert describe(import_case(case / "tiny.smv", tmp_path / "scene.h5"))["frames"] == 13
+
+
+def test_an_input_file_from_another_run_is_refused(case, refusal):
+    replace_text(case / "tiny.fds", "'needles'", "'leaves'")
+    assert "a surface 'needles' that tiny.fds lacks" in refusal()
+
+
+@pytest.mark.parametrize(("name", "offset"), [("tiny_1_1.bf", 118), ("tiny_1_1.sf", 122)])
+def test_a_header_that_claims_billions_of_values_is_refused(case, refusal, name, offset):
+    with (case / name).open("r+b") as file:
+        file.seek(offset)
+        file.write(struct.pack("<i", 2**31 - 1))
+    assert f"{name} is damaged: its header" in refusal()
