@@ -21,6 +21,8 @@ def face_frames(case: Case, scenario: Scenario) -> Iterator[tuple[slice, dict[st
         for row, step_s in enumerate(steps[batch].tolist()):
             if step_s:
                 wall = {name: values[row] for name, values in walls.items()}
+                # The dose is the model's input, so it comes from the model's net flux. FDS's differs on fuel beds.
+                wall |= physics.derived_fluxes(wall, properties.emissivity)
                 ignition = physics.advance_ignition(memory, wall, properties, step_s)
                 memory = ignition | physics.advance_totals(memory, wall, step_s)
             for name, values in memory.items():

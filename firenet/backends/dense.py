@@ -1,0 +1,60 @@
+"""Ordinary convolutions on padded boxes, channels last, with boxes of one shape in one batch."""
+
+from itertools import groupby
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+from torch.nn import functional
+
+from firenet.backends import winograd
+from firenet.backends.interface import Backend
+from firenet.grid.halo import Stencil
+
+WINOGRAD_WORK = 2**18
+"""The nodes of a mean z plane × input × output channels from which Winograd's savings beat its extra calls."""
+ONEDNN_VALUES = 20480
+"""PyTorch gives a single fp32 box to a much slower kernel unless its channels × depth × height exceed this."""
+
+
+def _convolve_batch(boxes: Float[Tensor, "box z y x in"], weight: Tensor, bias: Tensor) -> Float[Tensor, "node out"]:
+    return functional.conv3d(boxes.movedim(-1, 1), weight, bias).movedim(1, -1).flatten(0, 3)
+
+
+def _convolve_halves(box: Float[Tensor, "z y x in"], weight: Tensor, bias: Tensor) -> list[Float[Tensor, "n out"]]:
+    """One box as a batch of its lower and upper half, which overlap by a plane where its depth is odd."""
+    depth, plane = len(box) - 2, (box.shape[1] - 2) * (box.shape[2] - 2)
+    half = (depth + 1) // 2
+    nodes = _convolve_batch(torch.stack([box[: half + 2], box[-half - 2 :]]), weight, bias)
+    lower, _, upper = nodes.split([half * plane, (2 * half - depth) * plane, (depth - half) * plane])
+    return [lower, upper]
+
+
+class DenseBackend(Backend):
+    supports_bf16 = True
+
+    def __init__(self, stencil: Stencil, device: torch.device) -> None:
+        super().__init__(stencil, device)
+        self._shapes = stencil.box_shape[:, ::-1].tolist()
+        self._plane_nodes = stencil.node_count / stencil.box_shape[:, 2].sum()
+        self._batches = [(len(list(boxes)), *(n + 2 for n in shape)) for shape, boxes in groupby(self._shapes)]
+        self._batch_rows = np.prod(self._batches, axis=1).tolist()
+
+    def layout(self) -> Int[np.ndarray, " row"]:
+        return self.stencil.padded
+
+    def convolve(
+        self, rows: Float[Tensor, "row in"], weight: Float[Tensor, "out in 3 3 3"], bias: Float[Tensor, " out"]
+    ) -> Float[Tensor, "node out"]:
+        fp32_on_cpu = rows.is_cpu and rows.dtype == torch.float32
+        if fp32_on_cpu and self._plane_nodes * weight.shape[0] * weight.shape[1] >= WINOGRAD_WORK:
+            return winograd.convolve_boxes(rows, weight, bias, self._shapes)
+        outputs = []
+        for batch, (count, depth, height, width) in zip(rows.split(self._batch_rows), self._batches, strict=True):
+            boxes = batch.view(count, depth, height, width, -1)
+            if fp32_on_cpu and count == 1 and depth > 4 and rows.shape[1] * depth * height <= ONEDNN_VALUES:
+                outputs += _convolve_halves(boxes.squeeze(0), weight, bias)
+            else:
+                outputs.append(_convolve_batch(boxes, weight, bias))
+        return torch.cat(outputs) if len(outputs) > 1 else outputs[0]

@@ -1,0 +1,60 @@
+"""What a backend supplies, and the halo that all backends share."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from scipy import sparse
+from torch import Tensor
+
+from firenet.backends.linear_map import LinearMap, Scatter
+from firenet.grid.halo import Stencil
+
+
+class Backend(ABC):
+    """A 3×3×3 convolution over one grid's nodes and halo. It is built once for a scene, and holds no weights."""
+
+    supports_bf16: ClassVar[bool] = False
+
+    def __init__(self, stencil: Stencil, device: torch.device) -> None:
+        self.stencil, self.device = stencil, device
+
+    def layout(self) -> Int[np.ndarray, " row"]:
+        """The point that each input row of `convolve` holds. Points may repeat; by default all come once, in order."""
+        return np.arange(self.stencil.point_count)
+
+    @abstractmethod
+    def convolve(
+        self, rows: Float[Tensor, "row in"], weight: Float[Tensor, "out in 3 3 3"], bias: Float[Tensor, " out"]
+    ) -> Float[Tensor, "node out"]:
+        """As `conv3d` without padding would give, the kernel's axes being z, y and x. It must be differentiable."""
+
+
+class HaloConvolution:
+    """Fills the halo straight into a backend's layout, in one gather, and convolves."""
+
+    def __init__(self, backend: Backend, scatter: Scatter = "builtin", dtype: torch.dtype = torch.float32) -> None:
+        stencil, device, layout = backend.stencil, backend.device, backend.layout()
+        self.backend, self.dtype = backend, dtype
+        points = sparse.vstack([sparse.eye_array(stencil.node_count, format="csr"), stencil.halo], format="csr")
+        self._gather = LinearMap(points[layout], device, scatter)
+        fill = np.concatenate([np.full(stencil.node_count, -1), stencil.halo_fill])[layout]
+        outside = np.flatnonzero(fill >= 0)
+        self._outside = torch.tensor(outside, device=device)
+        self._spread_fill = LinearMap(
+            sparse.eye_array(len(stencil.fill_z), format="csr")[fill[outside]], device, scatter
+        )
+        self.fill_is_ground = torch.tensor(stencil.fill_is_ground, device=device)[:, None]
+
+    def __call__(
+        self,
+        features: Float[Tensor, "node in"],
+        fill: Float[Tensor, "fill in"],
+        weight: Float[Tensor, "out in 3 3 3"],
+        bias: Float[Tensor, " out"],
+    ) -> Float[Tensor, "node out"]:
+        rows = self._gather(features.to(self.dtype))
+        rows.index_add_(0, self._outside, self._spread_fill(fill).to(self.dtype))
+        return self.backend.convolve(rows, weight.to(self.dtype), bias.to(self.dtype))

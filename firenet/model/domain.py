@@ -1,0 +1,117 @@
+"""A scenario made ready for the model on one device. Geometry lives here, never in the weights."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from scipy import sparse
+from torch import Tensor
+
+from firenet.backends import HaloConvolution, LinearMap, load_backend
+from firenet.backends.dense import DenseBackend
+from firenet.fields import FACE_FIELDS, GAS, GAS_FIELDS
+from firenet.grid.faces import Role
+from firenet.grid.symmetry import Symmetry
+from firenet.grid.tables import Tables, build_tables
+from firenet.model import inputs
+from firenet.model.runtime import Runtime
+from firenet.model.state import Frame, State, by_name, values_at_rest
+from firenet.physics import BurningCurves, FaceProperties
+from firenet.scene.scenario import Scenario
+from firenet.scene.surfaces import burning_curves
+
+
+class Level(NamedTuple):
+    """`grid.tables.Level` on the device."""
+
+    convolve: HaloConvolution
+    volumes: Float[Tensor, "cell 1"]
+    pool: LinearMap
+    unpool: LinearMap
+
+
+def wind_symmetry(scenario: Scenario) -> Symmetry:
+    """Chosen from the mean wind over the run, halfway up the domain."""
+    times, z = np.linspace(scenario.start_s, scenario.end_s, 101), (scenario.grid.low[2] + scenario.grid.high[2]) / 2
+    return Symmetry.for_wind(*scenario.wind.velocity(times, z).mean(axis=0))
+
+
+class Domain:
+    def __init__(self, scenario: Scenario, runtime: Runtime | None = None, tables: Tables | None = None) -> None:
+        """Pass `tables` to reuse those of the same geometry and wind."""
+        self.scenario, self.runtime = scenario, runtime or Runtime()
+        self.device, self.precision = self.runtime.torch_device(), self.runtime.chosen_precision()
+        self.symmetry = wind_symmetry(scenario)
+        self.tables = tables or build_tables(scenario.grid, scenario.faces, self.symmetry)
+        self.forcing = inputs.ForcingTable(scenario, self.tables, self.symmetry, self.device, self.runtime.scatter)
+        self._prepare_gas(self.tables)
+        self._prepare_faces(self.tables)
+
+    def tensor(self, values: np.ndarray | list[float]) -> Float[Tensor, "..."]:
+        return torch.tensor(values, dtype=torch.float32, device=self.device)
+
+    def linear_map(self, matrix: sparse.csr_array) -> LinearMap:
+        return LinearMap(matrix, self.device, self.runtime.scatter)
+
+    def _prepare_gas(self, tables: Tables) -> None:
+        options = self.runtime.scatter, torch.bfloat16 if self.precision == "bf16" else torch.float32
+        self.convolve = HaloConvolution(load_backend(self.runtime.backend)(tables.stencil, self.device), *options)
+        self.levels = [
+            Level(
+                HaloConvolution(DenseBackend(level.stencil, self.device), *options),
+                self.tensor(level.volumes[:, None]),
+                self.linear_map(level.pool),
+                self.linear_map(level.unpool),
+            )
+            for level in tables.levels
+        ]
+        self.is_gas = torch.tensor(tables.volumes[:, None] > 0, device=self.device)
+        self.node_statics = self.tensor(inputs.node_statics(self.scenario, tables))
+        self.fill_statics = self.tensor(inputs.fill_statics(self.scenario, tables))
+        self.gas_rest = self.tensor(values_at_rest(GAS_FIELDS, self.scenario.ambient_c))
+        self._merge = self.linear_map(tables.merge)
+        self._node_of_corner = torch.tensor(tables.node_of_corner, device=self.device)
+        turn, velocity = np.eye(len(GAS_FIELDS)), [GAS["u"], GAS["v"], GAS["w"]]
+        turn[np.ix_(velocity, velocity)] = self.symmetry.matrix
+        self._turn, self._turn_back = (
+            (torch.tensor(np.abs(matrix).argmax(axis=1), device=self.device), self.tensor(matrix.sum(axis=1)))
+            for matrix in (turn, turn.T)
+        )
+
+    def _prepare_faces(self, tables: Tables) -> None:
+        scenario, faces = self.scenario, self.scenario.faces
+        self.face_gather = self.linear_map(tables.face_gather)
+        self.face_level_gather = self.linear_map(tables.face_level_gather)
+        self.face_scatter = self.linear_map(tables.face_scatter)
+        self.wall_area = self.tensor(tables.face_scatter.sum(axis=1)[:, None])  # m²/m³
+        self.face_statics = self.tensor(inputs.face_statics(scenario, self.symmetry))
+        self.face_rest = self.tensor(values_at_rest(FACE_FIELDS, scenario.ambient_c))
+        self.face_properties = FaceProperties(*map(self.tensor, scenario.face_properties))
+        self.is_pmma, self.is_ground_fuel = (self.tensor(faces.role == role) for role in (Role.PMMA, Role.GROUND_FUEL))
+        held = np.array([surface.fixed_temperature_c is not None for surface in scenario.surfaces])
+        self.temperature_is_held = torch.tensor(held[faces.surface], device=self.device)
+        pmma = np.flatnonzero(faces.role == Role.PMMA)
+        self.pmma = torch.tensor(pmma, device=self.device)
+        self.pmma_curves = BurningCurves(*map(self.tensor, burning_curves(scenario.surfaces, faces.surface[pmma])))
+
+    def merged(self, gas: Float[Tensor, "corner gas_field"], faces: Float[Tensor, "face face_field"]) -> State:
+        """The state for values on the scene's own corners and in its own axes."""
+        columns, signs = self._turn
+        gas, faces = (values.to(self.device, non_blocking=True) for values in (gas, faces))
+        return State(self._merge(gas).index_select(1, columns) * signs, faces)
+
+    def state_of(self, frame: Mapping[str, Float[np.ndarray, " n"]]) -> State:
+        gas, faces = ([frame[field.name] for field in fields] for fields in (GAS_FIELDS, FACE_FIELDS))
+        return self.merged(self.tensor(np.stack(gas, axis=1)), self.tensor(np.stack(faces, axis=1)))
+
+    def ambient_state(self) -> State:
+        return self.state_of(self.scenario.ambient_gas() | self.scenario.ambient_faces())
+
+    def frame_of(self, state: State) -> Frame:
+        columns, signs = self._turn_back
+        gas = (state.gas.index_select(1, columns) * signs).index_select(0, self._node_of_corner)
+        # Field by field in memory, as a scene stores them.
+        gas, faces = (values.T.contiguous().cpu().T for values in (gas, state.faces))
+        return {name: v.numpy() for name, v in (by_name(gas, GAS_FIELDS) | by_name(faces, FACE_FIELDS)).items()}

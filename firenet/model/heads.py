@@ -1,0 +1,73 @@
+"""The two pointwise networks that turn the U-Net's features into the next gas and the next walls."""
+
+from collections.abc import Sequence
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.nn import functional
+
+from firenet.fields import GAS_FIELDS, WALL_FIELDS
+from firenet.model.domain import Domain
+
+PERSISTENCE_RATE = 4.0
+"""The share has to travel to about one, much further than any other weight."""
+
+
+class _Output(nn.Linear):
+    """Starts at zero, so that an untrained model predicts no change."""
+
+    def __init__(self, width: int, fields: int) -> None:
+        super().__init__(width, fields)
+        nn.init.zeros_(self.weight)
+        nn.init.zeros_(self.bias)
+        self.persistence = nn.Parameter(torch.zeros(fields))
+
+    def with_persistence(
+        self, hidden: Float[Tensor, "n width"], inputs: Float[Tensor, "n channel"]
+    ) -> Float[Tensor, "n field"]:
+        """Adds a learned share of each field's own value, which `inputs` begins with, to spare the hidden units."""
+        return torch.addcmul(
+            self(functional.gelu(hidden)), inputs[:, : self.out_features], PERSISTENCE_RATE * self.persistence
+        )
+
+
+class GasHead(nn.Module):
+    """Reads the node's own inputs beside its features, so that they need not survive the U-Net."""
+
+    def __init__(self, width: int, input_channels: int, hidden: int = 32) -> None:
+        super().__init__()
+        self.from_features = nn.Linear(width, hidden)
+        self.from_inputs = nn.Linear(input_channels, hidden, bias=False)
+        self.output = _Output(hidden, len(GAS_FIELDS))
+
+    def forward(
+        self, features: Float[Tensor, "node width"], inputs: Float[Tensor, "node channel"]
+    ) -> Float[Tensor, "node gas_field"]:
+        return self.output.with_persistence(
+            torch.addmm(self.from_features(features), inputs, self.from_inputs.weight.T), inputs
+        )
+
+
+class FaceHead(nn.Module):
+    """One face at a time: walls are coupled to each other only through the gas."""
+
+    def __init__(self, widths: Sequence[int], own_channels: int, hidden: int) -> None:
+        super().__init__()
+        self.from_cell = nn.Linear(2 * (widths[0] + len(GAS_FIELDS)) + own_channels, hidden)
+        self.from_4m = nn.Linear(widths[1], hidden, bias=False)
+        self.from_16m = nn.Linear(widths[2], hidden, bias=False)
+        self.middle = nn.Linear(hidden, hidden)
+        self.output = _Output(hidden, len(WALL_FIELDS))
+
+    def forward(
+        self,
+        features: Sequence[Float[Tensor, "n width"]],
+        next_gas: Float[Tensor, "node gas_field"],
+        own: Float[Tensor, "face channel"],
+        domain: Domain,
+    ) -> Float[Tensor, "face wall_field"]:
+        at_cell = [domain.face_gather(values).view(len(own), 2 * values.shape[1]) for values in (features[0], next_gas)]
+        coarse = self.from_4m(features[1]) + domain.levels[1].unpool(self.from_16m(features[2]))
+        hidden = self.from_cell(torch.cat([*at_cell, own], dim=1)) + domain.face_level_gather(coarse)
+        return self.output.with_persistence(self.middle(functional.gelu(hidden)), own)

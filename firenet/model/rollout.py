@@ -1,0 +1,66 @@
+"""From a scene or an FDS input file to a prediction on disk."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from firenet.backends import Scatter
+from firenet.errors import FireNetError
+from firenet.fds import read_scenario
+from firenet.fields import FIELDS, STEP_S
+from firenet.files import refuse_existing
+from firenet.model.runtime import Precision
+from firenet.model.simulator import Simulator
+from firenet.model.weights import Weights
+from firenet.progress import progress_bar
+from firenet.scene import Scenario, Scene, SceneLike, open_scene, write_scene
+from firenet.scene.layout import Storage
+from firenet.scene.reader import BATCH_VALUES
+
+
+def rollout(
+    source: SceneLike | Scenario,
+    weights: Weights,
+    output: Path | str,
+    steps: int | None = None,
+    backend: str = "dense",
+    device: str | None = None,
+    precision: Precision = "auto",
+    scatter: Scatter = "builtin",
+    storage: Storage = "lossless",
+    ignore: Sequence[str] = (),
+    overwrite: bool = False,
+) -> Scene:
+    """Roll out freely and write the prediction, frame 0 included.
+
+    A scene with gas starts from its first frame; a scenario or a `.fds` file starts from ambient air. `steps`
+    defaults to the whole run, and `ignore` names physics in a `.fds` file that the model may leave out.
+    """
+    refuse_existing(Path(output), overwrite)
+    start = None
+    if isinstance(source, Scenario) or (not isinstance(source, Scene) and Path(source).suffix.lower() == ".fds"):
+        scenario = source if isinstance(source, Scenario) else read_scenario(source, ignore=ignore)
+        start_s, length = scenario.start_s, round((scenario.end_s - scenario.start_s) / STEP_S)
+    else:
+        scene = open_scene(source)
+        if Path(output).exists() and scene.path.samefile(output):
+            raise FireNetError(f"{output} is the scene to roll out. Write the prediction under another name.")
+        scenario, start_s, length = scene.scenario, float(scene.times[0]), len(scene) - 1
+        start = {name: scene.read(name, 0) for name in FIELDS} if scene.has_gas else None
+    steps = length if steps is None else steps
+    if steps < 0:
+        raise FireNetError(f"Cannot roll out {steps} steps. Give zero or more.")
+
+    simulator = Simulator(weights, scenario, backend, device, precision, scatter)
+    batch_size = max(1, BATCH_VALUES // 8 // scenario.grid.corner_count)
+    with (
+        write_scene(output, scenario, steps + 1, "prediction", storage, overwrite=overwrite) as writer,
+        progress_bar() as progress,
+    ):
+        frames = iter(progress.track(simulator.run(steps, start, start_s), steps + 1, description="Rolling out"))
+        while batch := list(islice(frames, batch_size)):
+            values = {name: np.stack([frame[name] for _, frame in batch]) for name in FIELDS}
+            writer.append(np.array([time_s for time_s, _ in batch]), values)
+    return Scene(output)

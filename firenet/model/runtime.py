@@ -1,0 +1,57 @@
+"""How and where the model runs. None of this is part of the weights."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import torch
+
+from firenet.backends import Scatter, load_backend
+from firenet.errors import FireNetError
+from firenet.records import Record
+
+Precision = Literal["auto", "fp32", "tf32", "bf16"]
+
+
+class Runtime(Record):
+    backend: str = "dense"
+    """What convolves over the corners: dense, sparse, graph, or the name of your own."""
+    scatter: Scatter = "builtin"
+    """What runs the halo, pooling and face coupling: builtin or torch_scatter."""
+    device: str | None = None
+    """cpu, cuda or cuda:N. By default the GPU, where there is one."""
+    precision: Precision = "auto"
+    """Of the convolutions: fp32, tf32, bf16, or auto for the fastest that the hardware and the backend have."""
+
+    def torch_device(self) -> torch.device:
+        name = self.device or ("cuda" if torch.cuda.is_available() else "cpu")
+        gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+        known = ["cpu", *(["cuda", *gpus] if gpus else [])]
+        if name not in known:
+            raise FireNetError(f"There is no device {name!r} here. Choose one of: {', '.join(known)}.")
+        return torch.device(name)
+
+    def chosen_precision(self) -> Precision:
+        on_gpu, backend_has_bf16 = self.torch_device().type == "cuda", load_backend(self.backend).supports_bf16
+        if self.precision == "bf16" and not backend_has_bf16:
+            raise FireNetError(f"The {self.backend} backend has no bf16. Choose the precision fp32 or auto.")
+        if self.precision == "tf32" and not on_gpu:
+            raise FireNetError("The precision tf32 exists only on a GPU. Choose fp32, bf16 or auto.")
+        if self.precision != "auto":
+            return self.precision
+        native = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
+        return "bf16" if native and backend_has_bf16 else "tf32" if on_gpu else "fp32"
+
+
+@contextmanager
+def arithmetic(precision: Precision) -> Iterator[None]:
+    """Set whether a GPU may round fp32 products to TF32. Left alone, cuDNN would do so even when asked for fp32."""
+    operations = torch.backends.cuda.matmul, torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    before = [operation.fp32_precision for operation in operations]
+    try:
+        for operation in operations:
+            operation.fp32_precision = "ieee" if precision == "fp32" else "tf32"
+        yield
+    finally:
+        for operation, setting in zip(operations, before, strict=True):
+            operation.fp32_precision = setting

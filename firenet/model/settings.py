@@ -1,0 +1,34 @@
+"""The network's shape."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt, model_validator
+
+from firenet.records import Record
+
+PerLevel = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt]
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "full": {},
+    "small": {"widths": (16, 48, 64, 64), "depths": (2, 2, 1, 1), "face_width": 64},
+}
+
+
+class ModelSettings(Record):
+    preset: Literal["full", "small"] = "full"
+    """Supplies the three sizes below where they are not given: full, or small for CPUs."""
+    widths: PerLevel = (32, 128, 256, 256)
+    """Channels on the corners and at 4, 16 and 64 m."""
+    depths: PerLevel = (2, 4, 2, 2)
+    """Layers at each level, on the way down and again on the way up. The 64 m level is passed once."""
+    face_width: PositiveInt = 128
+    """Width of the face head's two hidden layers."""
+    pmma_burning: Literal["built-in", "learned"] = "built-in"
+    """Whether a lit PMMA face follows the scenario's flux-scaled curve, or the face head."""
+    floor_gradient: float = Field(1.0, ge=0, le=1)
+    """The share of the gradient that passes where a floor clamps a value; 1 is straight-through."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, values: Any) -> Any:
+        return PRESETS.get(str(values.get("preset")), {}) | values if isinstance(values, dict) else values

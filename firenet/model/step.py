@@ -1,0 +1,101 @@
+"""One step: the state at t, with the forcing at t + Δt, gives the state at t + Δt."""
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.nn import functional
+
+from firenet import physics
+from firenet.fields import FACE, FACE_FIELDS, GAS, GAS_FIELDS, STEP_S, WALL_FIELDS
+from firenet.model.domain import Domain
+from firenet.model.heads import FaceHead, GasHead
+from firenet.model.inputs import FACE_STATIC_CHANNELS, FORCING_CHANNELS, STATIC_CHANNELS, Forcing
+from firenet.model.scaling import Scaling, compress
+from firenet.model.settings import ModelSettings
+from firenet.model.state import State, by_name, stacked
+from firenet.model.unet import UNet
+
+WALL_CHANNELS = ("wall_temperature", "ground_release", "pmma_release", "ground_fuel_left", "pmma_fuel_left")
+INPUT_CHANNELS = len(GAS_FIELDS) + len(WALL_CHANNELS) + len(STATIC_CHANNELS) + len(FORCING_CHANNELS)
+TYPICAL_RELEASE = 0.03  # kg/m³/s
+TYPICAL_FUEL = 2.0  # kg/m³
+
+_WALL = slice(0, len(WALL_FIELDS))
+
+
+class FireNet(nn.Module):
+    def __init__(self, settings: ModelSettings | None = None) -> None:
+        super().__init__()
+        self.settings = settings = settings or ModelSettings()
+        self.gas_scaling, self.wall_scaling = Scaling(GAS_FIELDS), Scaling(WALL_FIELDS)
+        self.memory_scaling = Scaling(FACE_FIELDS[_WALL.stop :])
+        self.unet = UNet(INPUT_CHANNELS, settings.widths, settings.depths)
+        self.gas_head = GasHead(settings.widths[0], INPUT_CHANNELS)
+        self.face_head = FaceHead(settings.widths, len(FACE_FIELDS) + FACE_STATIC_CHANNELS + 1, settings.face_width)
+        for parameter in self.unet.parameters():
+            if parameter.dim() == 5:
+                parameter.data = parameter.data.contiguous(memory_format=torch.channels_last_3d)
+
+    def forward(self, state: State, forcing: Forcing, domain: Domain) -> State:
+        gas, wall = self.encode_gas(state, domain), self.encode_wall(state, domain)
+        inputs = torch.cat(
+            [gas, self._walls_on_nodes(state, wall, domain), domain.node_statics, domain.forcing.on_nodes(forcing)],
+            dim=1,
+        )
+        features = self.unet(inputs, self._free_stream(forcing, domain), domain)
+
+        leak = self.settings.floor_gradient
+        next_gas = self.gas_scaling.decode(self.gas_head(features[0], inputs), state.gas, gas, domain.gas_rest, leak)
+        next_gas = torch.where(domain.is_gas, next_gas, state.gas)
+
+        memory = self.memory_scaling.encode(state.faces[:, _WALL.stop :], domain.face_rest[_WALL.stop :])
+        step = (forcing.step_s / STEP_S - 1).expand(len(wall), 1)
+        own = torch.cat([wall, memory, domain.face_statics, step], dim=1)
+        output = self.face_head(features, self.gas_scaling.encode(next_gas, domain.gas_rest), own, domain)
+        next_wall = self.wall_scaling.decode(output, state.faces[:, _WALL], wall, domain.face_rest[_WALL], leak)
+        return State(next_gas, self._wall_physics(state, by_name(next_wall, WALL_FIELDS), forcing.step_s, domain))
+
+    def encode_gas(self, state: State, domain: Domain) -> Float[Tensor, "*frame node gas_field"]:
+        return self.gas_scaling.encode(state.gas, domain.gas_rest)
+
+    def encode_wall(self, state: State, domain: Domain) -> Float[Tensor, "*frame face wall_field"]:
+        return self.wall_scaling.encode(state.faces[..., _WALL], domain.face_rest[_WALL])
+
+    def _walls_on_nodes(
+        self, state: State, wall: Float[Tensor, "face wall_field"], domain: Domain
+    ) -> Float[Tensor, "node channel"]:
+        """The mean wall temperature, and each vapour's release and store per volume, as `WALL_CHANNELS`."""
+        faces = state.face_fields
+        amounts = [
+            amount * kind
+            for amount in (faces["burning_rate"] / TYPICAL_RELEASE, faces["fuel"] / TYPICAL_FUEL)
+            for kind in (domain.is_ground_fuel, domain.is_pmma)
+        ]
+        per_volume = domain.face_scatter(torch.stack([wall[:, FACE["wall_temperature"]], *amounts], dim=1))
+        return torch.cat([per_volume[:, :1] / domain.wall_area.clamp(min=1e-6), compress(per_volume[:, 1:])], dim=1)
+
+    def _free_stream(self, forcing: Forcing, domain: Domain) -> Float[Tensor, "fill channel"]:
+        """The first layer's inputs outside the domain: ambient air in the wind, and nothing moving under the ground."""
+        wind = domain.forcing.fill_wind(forcing) * ~domain.convolve.fill_is_ground
+        air = domain.gas_rest + functional.pad(wind, (GAS["u"], len(GAS_FIELDS) - GAS["v"] - 1))
+        gas = functional.pad(self.gas_scaling.encode(air, domain.gas_rest), (0, len(WALL_CHANNELS)))
+        return torch.cat([gas, domain.fill_statics, domain.forcing.on_fills(forcing)], dim=1)
+
+    def _wall_physics(
+        self, state: State, predicted: dict[str, Float[Tensor, " face"]], step_s: Float[Tensor, ""], domain: Domain
+    ) -> Float[Tensor, "face face_field"]:
+        """Everything on the faces that follows from the head's four outputs."""
+        before, properties = state.face_fields, domain.face_properties
+        learned_rate = predicted.pop("burning_rate")
+        temperature = torch.where(domain.temperature_is_held, before["wall_temperature"], predicted["wall_temperature"])
+        faces = predicted | {"wall_temperature": temperature}
+        faces |= physics.derived_fluxes(faces, properties.emissivity)
+        faces |= physics.advance_ignition(before, faces, properties, step_s)
+        if self.settings.pmma_burning == "learned":
+            rate = learned_rate * (domain.is_ground_fuel + faces["ignited"])
+        else:
+            memory = (faces[name][domain.pmma] for name in ("energy_since_ignition", "scaling_flux"))
+            pmma_rate = physics.built_in_burning_rate(next(memory), next(memory), domain.pmma_curves)
+            rate = (learned_rate * domain.is_ground_fuel).index_copy(0, domain.pmma, pmma_rate)
+        faces["burning_rate"] = torch.minimum(rate, before["fuel"] / step_s)
+        return stacked(faces | physics.advance_totals(before, faces, step_s), FACE_FIELDS)

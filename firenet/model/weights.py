@@ -1,0 +1,84 @@
+"""Weights on disk: safetensors with the model's settings as JSON, so that loading runs no code."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from pydantic import ValidationError
+from torch import Tensor
+
+from firenet.errors import FireNetError
+from firenet.files import DATA, atomic_path
+from firenet.model.settings import ModelSettings
+from firenet.model.step import FireNet
+
+FORMAT = "firenet-checkpoint"
+FORMAT_VERSION = 1
+_MODEL = "model/"
+
+Weights = FireNet | Path | str
+
+
+def shipped_weights() -> dict[str, Path]:
+    return {path.stem: path for path in DATA.glob("*.safetensors")}
+
+
+def save_checkpoint(
+    path: Path | str,
+    model: FireNet,
+    tensors: Mapping[str, Tensor] | None = None,
+    notes: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write the model, with any further tensors and JSON values that its trainer wants back."""
+    everything = {_MODEL + name: tensor for name, tensor in model.state_dict().items()} | dict(tensors or {})
+    metadata = {
+        "format": FORMAT,
+        "format_version": str(FORMAT_VERSION),
+        "model": model.settings.model_dump_json(),
+        "notes": json.dumps(notes or {}),
+    }
+    contents = safetensors.torch.save({name: tensor.contiguous() for name, tensor in everything.items()}, metadata)
+    with atomic_path(path, overwrite) as scratch:
+        scratch.write_bytes(contents)
+
+
+def weights_path(name: Path | str) -> Path:
+    """A file's path, the best weights in a training run's folder, or the weights shipped under the name."""
+    path = Path(name)
+    for candidate in (path, path / "best.safetensors", path / "last.safetensors", shipped_weights().get(str(name))):
+        if candidate and candidate.is_file():
+            return candidate
+    shipped = "".join(f", or the name {name}" for name in shipped_weights())
+    raise FireNetError(f"{path}: no such weights. Give a .safetensors file or a folder of `firenet train`{shipped}.")
+
+
+def load_checkpoint(name: Path | str) -> tuple[FireNet, dict[str, Tensor], dict[str, Any]]:
+    """The model, on the CPU, and the further tensors and values that were saved with it."""
+    path = weights_path(name)
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            if metadata.get("format") != FORMAT:
+                raise FireNetError(f"{path} is not a FireNet checkpoint. Make one with `firenet train`.")
+            if (version := int(metadata["format_version"])) > FORMAT_VERSION:
+                raise FireNetError(
+                    f"{path} has checkpoint format {version}, and this FireNet reads up to {FORMAT_VERSION}. "
+                    "Upgrade FireNet."
+                )
+            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
+        model = FireNet(ModelSettings.model_validate_json(metadata["model"]))
+        model.load_state_dict({key.removeprefix(_MODEL): tensors.pop(key) for key in list(tensors) if _MODEL in key})
+        return model, tensors, json.loads(metadata["notes"])
+    except (safetensors.SafetensorError, ValidationError, OSError, KeyError, ValueError, RuntimeError) as error:
+        cause = str(error).splitlines()[0]
+        raise FireNetError(
+            f"{path} is damaged or is not a checkpoint ({cause}). Restore a copy, or train again."
+        ) from error
+
+
+def load_model(weights: Weights) -> FireNet:
+    return weights if isinstance(weights, FireNet) else load_checkpoint(weights)[0]

@@ -1,0 +1,130 @@
+"""Which window each update trains on. A window depends only on the seed and its number, so a run resumes exactly."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from firenet.fields import STEP_S
+from firenet.records import Record
+
+
+class Stage(Record):
+    updates: PositiveInt
+    steps: PositiveInt
+    """K: the steps of a short window."""
+    relays: tuple[PositiveInt, ...] = ()
+    """Lengths, in steps, of rollouts that successive short windows carry on, each from the state that the last left."""
+    free_steps: NonNegativeInt = 0
+    """n: the steps of a long rollout that run without gradient. With 0 the stage has no long rollouts."""
+    gradient_steps: PositiveInt = 1
+    """The steps with gradient that end a long rollout."""
+
+
+FULL_STAGES = (
+    Stage(updates=10_000, steps=1),
+    *(Stage(updates=3000, steps=steps) for steps in (2, 4, 8, 12, 16, 20)),
+    *(
+        Stage(updates=3000, steps=20, free_steps=free, gradient_steps=window)
+        for window, free in enumerate((20, 60, 200, 400), start=1)
+    ),
+)
+
+
+COLD_RELAY = -1
+COLD_STEPS = 400
+"""The mean length of the rollout that cold windows carry on."""
+
+
+class Link(NamedTuple):
+    """An update's place in a relay."""
+
+    relay: int | None
+    first_update: int
+    place: int
+    links: int
+
+
+class Window(NamedTuple):
+    kind: Literal["short", "long", "cold"]
+    """A cold window has its fireline and ignitors removed, and must stay at ambient."""
+    start: int
+    """The FDS frame that the model starts from."""
+    free_steps: int
+    """Steps without gradient."""
+    steps: int
+    """Steps with gradient, after those."""
+    relay: int | None = None
+    """The relay that takes the window's last state."""
+    carries_on: bool = False
+    """Whether it starts from the state that this relay holds, instead of from FDS's."""
+
+    @property
+    def targets(self) -> range:
+        first = self.start + self.free_steps + 1
+        return range(first, first + self.steps)
+
+
+class Curriculum(Record):
+    stages: tuple[Stage, ...] = Field(FULL_STAGES, min_length=1)
+    """In order. Each has `updates` and `steps`, and optionally `relays`, `free_steps` and `gradient_steps`."""
+    scale: PositiveFloat = 1.0
+    """A factor on every stage's updates, and on the other counts of updates, to fit a recipe to a budget."""
+    long_share: float = Field(0.5, ge=0, le=1)
+    """The share of long rollouts, outside relays, in stages that have them."""
+    cold_share: float = Field(0.0, ge=0, le=1)
+    """The share of windows, outside relays, without any fire, which teach that none starts by itself."""
+    early_share: float = Field(0.0, ge=0, le=1)
+    """The share of short windows drawn from the first `early_s` seconds. The rest are uniform over the run."""
+    early_s: PositiveFloat = 22.0
+    """The span of those early starts, in s."""
+    input_noise: NonNegativeFloat = 0.0
+    """Gaussian noise on a short window's first state, in units of each field's typical change in a step."""
+
+    def scaled(self, updates: int) -> int:
+        return max(1, round(updates * self.scale))
+
+    @property
+    def updates(self) -> int:
+        return sum(self.scaled(stage.updates) for stage in self.stages)
+
+    def _place(self, update: int) -> tuple[Stage, int]:
+        """The update's stage, and that stage's first update."""
+        starts = np.cumulative_sum([self.scaled(stage.updates) for stage in self.stages], include_initial=True)
+        number = int(np.searchsorted(starts, update, side="right")) - 1
+        return self.stages[number], int(starts[number])
+
+    def stage_at(self, update: int) -> Stage:
+        return self._place(update)[0]
+
+    def link_at(self, update: int) -> Link:
+        """A stage's relays take turns, one update each. Without relays every window stands alone."""
+        stage, first = self._place(update)
+        if not stage.relays:
+            return Link(None, update, 0, 1)
+        turn, relay = divmod(update - first, len(stage.relays))
+        links = max(1, stage.relays[relay] // stage.steps)
+        return Link(relay, update - turn % links * len(stage.relays), turn % links, links)
+
+    def draw(self, update: int, frames: int, random: np.random.Generator) -> Window:
+        """A window for a scene of `frames` frames, shortened where the scene is too short for the stage.
+
+        The windows of one relay must get generators in the same state, so that they agree on where it began.
+        """
+        stage, link, last = self.stage_at(update), self.link_at(update), frames - 1
+        steps = min(stage.steps, last)
+        if link.links == 1 and random.random() < self.cold_share:
+            return Window("cold", 0, 0, steps, COLD_RELAY, carries_on=random.random() > steps / COLD_STEPS)
+        if link.links == 1 and stage.free_steps and random.random() < self.long_share:
+            steps = min(stage.gradient_steps, last)
+            free = min(stage.free_steps, last - steps)
+            return Window("long", int(random.integers(last - steps - free + 1)), free, steps)
+        links = min(link.links, last // steps)
+        latest, place = last - links * steps, link.place % links
+        if random.random() < self.early_share:
+            latest = min(latest, round(self.early_s / STEP_S))
+        if links == 1:
+            return Window("short", int(random.integers(latest + 1)), 0, steps)
+        # Starts drawn before the run's own begin with it, so the first steps are met as often as the later ones.
+        first = max(0, int(random.integers(-min(latest, links * steps // 2), latest + 1)))
+        return Window("short", first + place * steps, 0, steps, link.relay, carries_on=place > 0)

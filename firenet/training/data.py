@@ -1,0 +1,115 @@
+"""Reading training windows, lazily and ahead of the trainer."""
+
+import signal
+from collections.abc import Generator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from firenet.errors import FireNetError
+from firenet.fields import FACE_FIELDS, GAS_FIELDS
+from firenet.scene import Scene
+from firenet.training.curriculum import Window
+from firenet.training.settings import TrainSettings
+from firenet.training.split import Split
+
+_ORDER, _WINDOW = range(2)  # separate random streams
+
+
+class RawFrames(NamedTuple):
+    """As the scene stores them, field by field."""
+
+    gas: Float[Tensor, "frame gas_field corner"]
+    faces: Float[Tensor, "frame face_field face"]
+
+
+class Sample(NamedTuple):
+    position: int
+    scene: int
+    window: Window
+    noise_seed: int
+    frames: RawFrames
+    """The window's start, then its targets."""
+
+
+def read_frames(scene: Scene, frames: Sequence[int]) -> RawFrames:
+    counts = scene.scenario.grid.corner_count, len(scene.scenario.faces)
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) != 1) + 1)
+    groups = []
+    for fields, count in zip((GAS_FIELDS, FACE_FIELDS), counts, strict=True):
+        values = torch.empty(len(frames), len(fields), count)
+        if torch.utils.data.get_worker_info():
+            values.share_memory_()  # read straight into what the trainer will map
+        for run, rows in zip(runs, values.split([len(run) for run in runs]), strict=True):
+            for column, field in enumerate(fields):
+                rows.numpy()[:, column] = scene.read(field.name, slice(run[0], run[-1] + 1))
+        groups.append(values)
+    return RawFrames(*groups)
+
+
+class Windows(Dataset[Sample | FireNetError]):
+    """Every window of a run, by (update, position in the update)."""
+
+    def __init__(self, split: Split, settings: TrainSettings) -> None:
+        self._split, self._settings = split, settings
+
+    def scenes_at(self, update: int) -> list[int]:
+        """The scenes that an update draws from: a few at a time, moving through shuffled passes over all."""
+        count, data = len(self._split.training), self._settings.data
+        if count <= data.resident_scenes:
+            return list(range(count))
+        first = update // data.updates_per_visit
+        visits = (divmod(visit, count) for visit in range(first, first + data.resident_scenes))
+        seed = self._settings.seed
+        return [int(np.random.default_rng([seed, _ORDER, lap]).permutation(count)[place]) for lap, place in visits]
+
+    def __getitem__(self, index: tuple[int, int]) -> Sample | FireNetError:
+        update, position = index
+        first_update = self._settings.curriculum.link_at(update).first_update
+        random = np.random.default_rng([self._settings.seed, _WINDOW, first_update, position])
+        scene = int(random.choice(self.scenes_at(update)))
+        window = self._settings.curriculum.draw(update, self._split.frames[scene], random)
+        wanted = [window.start, *([] if window.kind == "cold" else window.targets)]
+        try:
+            frames = read_frames(_opened(self._split.training[scene], id(self)), wanted)
+        except FireNetError as error:
+            return error  # raised in a worker, it would come back wrapped in a traceback
+        return Sample(position, scene, window, int(random.integers(2**62)) + update, frames)
+
+    def stream(self, updates: range, positions: range, pin_memory: bool) -> Generator[Sample, None, None]:
+        _opened.cache_clear()  # so that no worker inherits an open file
+        loader: DataLoader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=((update, position) for update in updates for position in positions),
+            num_workers=self._settings.data.workers,
+            pin_memory=pin_memory,
+            collate_fn=_unchanged,
+            worker_init_fn=_leave_signals_to_the_trainer,
+            generator=torch.Generator(),
+        )
+        for sample in loader:
+            if isinstance(sample, FireNetError):
+                raise sample
+            yield sample
+
+
+@lru_cache(maxsize=16)
+def _opened(path: Path, _owner: int) -> Scene:
+    return Scene(path)
+
+
+def _unchanged(sample: Sample) -> Sample:
+    return sample
+
+
+def _leave_signals_to_the_trainer(_worker: int) -> None:
+    """A terminal or a scheduler signals every process of the job, and the trainer must outlive it to save."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)

@@ -1,0 +1,1 @@
+"""The loss terms, and how they are weighed against each other."""

@@ -1,0 +1,88 @@
+"""What a run shows of itself: a progress bar, lines for log files, and TensorBoard curves."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Self
+
+from firenet.progress import progress_bar
+from firenet.training.curriculum import Curriculum, Stage
+from firenet.training.run_folder import Progress
+from firenet.training.validation import Ratios
+
+CURVE_EVERY = 20  # updates
+LINE_EVERY_S = 30.0
+SHOWN_RATIOS = {"heat_released_ratio": "heat", "heat_last_20s_ratio": "late heat", "house_dose_ratio": "dose"}
+
+
+def _cost(stage: Stage, curriculum: Curriculum) -> float:
+    """An update's expected work in forward steps. Later stages cost far more, so time left cannot go by count."""
+    short = 3.5 * stage.steps
+    alone = [length < 2 * stage.steps for length in stage.relays or (1,)]
+    share = curriculum.long_share * sum(alone) / len(alone) if stage.free_steps else 0.0
+    return 1 + (1 - share) * short + share * (stage.free_steps + 3.5 * stage.gradient_steps)
+
+
+def work_left(curriculum: Curriculum, update: int) -> float:
+    work, end = 0.0, 0
+    for stage in curriculum.stages:
+        start, end = end, end + curriculum.scaled(stage.updates)
+        work += max(0, end - max(start, update)) * _cost(stage, curriculum)
+    return work
+
+
+class Monitor:
+    def __init__(self, curves: Path, curriculum: Curriculum, progress: Progress) -> None:
+        from torch.utils.tensorboard import SummaryWriter  # slow to load, and only the leading rank needs it
+
+        self._curriculum, self._progress = curriculum, progress
+        self._writer = SummaryWriter(str(curves), purge_step=progress.update + 1, flush_secs=30)
+        self._bar = progress_bar(time_left=False)
+        self._task = self._bar.add_task("Training", total=curriculum.updates, completed=progress.update)
+        self._pending: dict[str, list[float]] = defaultdict(list)
+        self._gas_loss, self._last_line = math.nan, time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.stop()
+        self._writer.close()
+
+    def say(self, text: str) -> None:
+        self._bar.console.print(text, soft_wrap=True)
+
+    def record(self, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self._pending[name].append(value)
+
+    def advance(self) -> None:
+        progress, curriculum = self._progress, self._curriculum
+        if progress.update % CURVE_EVERY == 0 or progress.update == curriculum.updates:
+            means = {name: sum(values) / len(values) for name, values in self._pending.items()}
+            for name, value in (means | {f"skipped/{why}": count for why, count in progress.skipped.items()}).items():
+                self._writer.add_scalar(name, value, progress.update)
+            self._gas_loss = means.get("loss/gas", self._gas_loss)
+            self._pending.clear()
+        stage, left = curriculum.stage_at(progress.update - 1), work_left(curriculum, progress.update)
+        time_left = timedelta(seconds=round(progress.seconds * left / (work_left(curriculum, 0) - left)))
+        skipped = "".join(f", {count} {why} skipped" for why, count in progress.skipped.items() if count)
+        rollouts = f" n={stage.free_steps}" if stage.free_steps else ""
+        status = f"K={stage.steps}{rollouts}, gas loss {self._gas_loss:.3g}{skipped}, {time_left} left"
+        self._bar.update(self._task, completed=progress.update, description=status)
+        if self._bar.disable and time.monotonic() - self._last_line > LINE_EVERY_S:
+            self._last_line = time.monotonic()
+            self.say(f"update {progress.update}/{curriculum.updates}: {status}")
+
+    def show_validation(self, results: Mapping[str, Ratios], is_best: bool) -> None:
+        for path, found in results.items():
+            known = {name: value for name, value in found.items() if value is not None}
+            for name, value in known.items():
+                self._writer.add_scalar(f"validation/{Path(path).stem}/{name}", value, self._progress.update)
+            shown = "".join(f", {label} {known[key]:.2f}" for key, label in SHOWN_RATIOS.items() if key in known)
+            best = " (best so far)" if is_best else ""
+            self.say(f"update {self._progress.update}: {Path(path).stem} scores {known['score']:.3f}{shown}{best}")

@@ -1,0 +1,163 @@
+"""One window: roll the model out, and score it against FDS."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from firenet.fields import GAS, GAS_FIELDS, STEP_S
+from firenet.model import FireNet, State
+from firenet.model.inputs import Forcing
+from firenet.training.curriculum import Window
+from firenet.training.data import Sample
+from firenet.training.losses import house, regions, totals
+from firenet.training.losses.pointwise import PointwiseLoss
+from firenet.training.losses.summary import Summary
+from firenet.training.settings import TrainSettings
+from firenet.training.truth import Truth
+
+Terms = dict[str, Float[Tensor, ""]]
+_FLUCTUATING = [column for column, field in enumerate(GAS_FIELDS) if field.kind == "change"]
+
+
+class Outcome(NamedTuple):
+    terms: Terms
+    ran_away: Bool[Tensor, ""]
+    one_step_loss: Float[Tensor, ""] | None
+    """The gas term after the first step, where that step began at FDS's own state."""
+    last_state: State
+
+
+class Objective:
+    def __init__(self, model: FireNet, truth: Truth, settings: TrainSettings) -> None:
+        self.model, self.truth, self.domain, self.settings = model, truth, truth.domain, settings
+        self.pointwise = PointwiseLoss(model, truth.domain, settings.loss.ground_flux_weight)
+        faces = truth.scene.scenario.faces
+        self._hidden = torch.tensor(~faces.recorded[:, None], device=self.domain.device)
+        self._has_hidden_faces = not faces.recorded.all()
+
+    def __call__(self, sample: Sample, weights: Mapping[str, float], carried: State | None = None) -> Outcome:
+        """The terms whose weight is not zero, and always the pointwise ones. `carried` replaces FDS's first state."""
+        window = sample.window
+        from_truth = window.kind == "short" and carried is None
+        state, *targets = self.truth.states(sample.frames)
+        if window.kind == "cold":
+            state = self.domain.ambient_state()
+            targets = [state] * window.steps
+        with torch.no_grad():
+            state = self._with_noise(carried or self._with_hidden_faces(state, window.start), sample)
+            state, free_exposure, hottest = self._run_freely(state, window)
+
+        states, summaries, pointwise = [], [], []
+        for forcing, target in zip(self._forcing(window), targets, strict=True):
+            step = partial(self._scored_step, window.kind)
+            if self.settings.recompute_steps and len(states) < window.steps - 1:
+                step = partial(checkpoint, step, use_reentrant=False, preserve_rng_state=False)
+            state, summary, step_terms = step(state, forcing, target)
+            states.append(state)
+            summaries.append(summary)
+            pointwise.append(step_terms)
+            hottest = hottest.maximum(state.gas.detach()[:, GAS["temperature"]].max())
+
+        ours = Summary.stack(summaries)
+        terms = {name: torch.stack([step[name] for step in pointwise]).mean() for name in pointwise[0]}
+        if window.kind == "cold":
+            terms = {"cold": terms["gas"] + terms["faces"]}
+        else:
+            theirs = Summary.stack([self.truth.summary(*pair) for pair in zip(targets, window.targets, strict=True)])
+            terms |= self._window_terms(window, ours, theirs, free_exposure, weights, from_truth)
+            if weights["variance"] and window.steps >= regions.FEWEST_VARIANCE_STEPS:
+                terms["variance"] = self._variance(states, targets)
+        heat_limit = self.settings.runaway_heat * self.truth.peaks.domain_totals[0]
+        ran_away = (hottest > self.settings.runaway_c) | (ours.heat_release.max() > heat_limit)
+        one_step_loss = pointwise[0]["gas"].detach() if from_truth else None
+        return Outcome(terms, ran_away, one_step_loss, State(state.gas.detach(), state.faces.detach()))
+
+    def _scored_step(self, kind: str, state: State, forcing: Forcing, target: State) -> tuple[State, Summary, Terms]:
+        state = self.model(state, forcing, self.domain)
+        terms = {} if kind == "long" else self.pointwise(state, target, velocities=kind == "short")
+        return state, self.truth.summarise(state), terms
+
+    def _forcing(self, window: Window) -> list[Forcing]:
+        if window.relay is not None:
+            return self._even_forcing(window, window.free_steps, window.steps)
+        return self.domain.forcing.between(self.truth.scene.times[window.targets[0] - 1 : window.targets.stop])
+
+    def _even_forcing(self, window: Window, skipped: int, steps: int) -> list[Forcing]:
+        """Steps of exactly 0.5 s, as in any free rollout: FDS's own step lengths would give the frame away."""
+        start_s = self.truth.scene.times[window.start] + STEP_S * skipped
+        forcing = self.domain.forcing.between(start_s + STEP_S * np.arange(steps + 1))
+        return [step._replace(sources=0 * step.sources) for step in forcing] if window.kind == "cold" else forcing
+
+    def _run_freely(self, state: State, window: Window) -> tuple[State, totals.Exposure, Float[Tensor, ""]]:
+        """The state after the free steps, the house's exposure during them, and the hottest gas."""
+        exposure, hottest = state.gas.new_zeros(2), state.gas.new_zeros(())
+        for forcing in self._even_forcing(window, 0, window.free_steps):
+            state = self.model(state, forcing, self.domain)
+            hottest = hottest.maximum(state.gas[:, GAS["temperature"]].max())
+            if window.kind == "long":
+                exposure += STEP_S * torch.stack(self.truth.exposure_rates(self.truth.summarise.house_flux(state)))
+        return state, totals.Exposure(*exposure), hottest
+
+    def _with_hidden_faces(self, start: State, frame: int) -> State:
+        """Faces that FDS did not write take the state that the model gives them under FDS's gas up to `frame`."""
+        if not self._has_hidden_faces or frame == 0:
+            return start
+        state = self.truth.state(0)
+        for number, forcing in enumerate(self.domain.forcing.between(self.truth.scene.times[: frame + 1]), start=1):
+            predicted, state = self.model(state, forcing, self.domain), self.truth.state(number)
+            state = state._replace(faces=torch.where(self._hidden, predicted.faces, state.faces))
+        return state
+
+    def _with_noise(self, state: State, sample: Sample) -> State:
+        size = self.settings.curriculum.input_noise
+        if not size or sample.window.kind != "short":
+            return state
+        generator = torch.Generator(self.domain.device).manual_seed(sample.noise_seed)
+        noise = size * torch.randn(state.gas.shape, generator=generator, device=self.domain.device)
+        noisy = self.model.gas_scaling.shifted(state.gas, noise, self.domain.gas_rest)
+        return state._replace(gas=torch.where(self.domain.is_gas, noisy, state.gas))
+
+    def _variance(self, states: list[State], targets: list[State]) -> Float[Tensor, ""]:
+        scaling = self.model.gas_scaling
+        runs = (State(torch.stack([state.gas for state in run]), run[0].faces) for run in (states, targets))
+        factor = scaling.value_size / scaling.change_size
+        ours, theirs = ((self.model.encode_gas(run, self.domain) * factor)[..., _FLUCTUATING] for run in runs)
+        return regions.variance(ours, theirs, self.domain.levels[0].pool)
+
+    def _window_terms(
+        self,
+        window: Window,
+        ours: Summary,
+        theirs: Summary,
+        free: totals.Exposure,
+        weights: Mapping[str, float],
+        from_truth: bool,
+    ) -> Terms:
+        peaks, areas = self.truth.peaks, self.truth.summarise.house_areas
+        # From its own state FDS would repeat itself exactly, so there nothing is forgiven.
+        zones = totals.NO_DEAD_ZONES if from_truth else self.truth.dead_zones
+        terms = {"conservation": totals.conservation(ours, theirs, peaks, zones)}
+        if window.kind == "short":
+            terms |= {"overlap": regions.overlap(ours, theirs), "pooled_heat": regions.pooled_heat(ours, theirs)}
+            if len(areas):
+                terms["exceedance"] = house.exceedance(ours.house_flux, theirs.house_flux, areas)
+            return {name: term for name, term in terms.items() if weights[name]}
+        terms |= totals.long_gas_terms(ours, theirs, peaks, zones)
+        if len(areas):
+            steps = self.domain.tensor(np.diff(self.truth.scene.times[window.targets[0] - 1 : window.targets.stop]))
+            rates = self.truth.exposure_rates(ours.house_flux)
+            exposure = totals.Exposure(
+                *(before + (rate * steps).sum() for before, rate in zip(free, rates, strict=True))
+            )
+            exposures = exposure, self.truth.exposure(window.start, window.targets[-1])
+            seconds = STEP_S * (window.free_steps + window.steps)
+            terms |= totals.long_house_terms(
+                (ours.house_flux, theirs.house_flux), exposures, areas, seconds, peaks, zones
+            )
+        return {name: term for name, term in terms.items() if weights[name]}

@@ -1,0 +1,141 @@
+"""A training run's settings, from a YAML file and `key=value` overrides."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from firenet.errors import FireNetError
+from firenet.model import ModelSettings, Runtime
+from firenet.records import Record, validated
+from firenet.training.curriculum import Curriculum
+from firenet.training.losses.settings import LossSettings
+from firenet.training.optimiser import OptimiserSettings
+
+PRESETS = Path(__file__).parent / "presets"
+LARGEST_CONFIG_BYTES = 2**20
+
+Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path | int) else value)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
+
+
+class DataSettings(Record):
+    workers: NonNegativeInt = 4
+    """Processes that read windows ahead of the trainer."""
+    resident_scenes: PositiveInt = 4
+    """How many scenes are held ready on the device, and drawn from, at a time."""
+    updates_per_visit: PositiveInt = 100
+    """With more scenes than that, one of them is replaced after this many updates."""
+    table_cache: Name | None = None
+    """A folder for the tables of those scenes. By default `tables` in the run's folder."""
+
+
+class TrainSettings(Runtime):
+    scenes: Names = Field(("cabin",), min_length=1)
+    """Scene files, folders of them, patterns, or the name cabin."""
+    validation_scenes: Names = ()
+    """Scenes that are held out and rolled out. Without any, the first training scene is rolled out."""
+    validation_share: float = Field(0.0, ge=0, lt=1)
+    """A share of `scenes` to hold out as well, chosen by the seed."""
+    twins: Names = ()
+    """Reruns of training scenes with another FDS seed, which set those scenes' dead zones."""
+    output: Name = "runs/firenet"
+    """The run's folder."""
+    initial_weights: Name | None = None
+    """Weights to fine-tune. They keep their scaling, and `model` must describe them."""
+    seed: NonNegativeInt = 0
+    """Decides the first weights, the split and every window."""
+    windows_per_update: PositiveInt | None = None
+    """Over all ranks together. By default one for each rank."""
+    recompute_steps: bool = True
+    """Checkpoint at every step: keep only the states of a window, and recompute each step going back."""
+    validate_every: NonNegativeInt = 1000
+    """Updates between validation rollouts. With 0 there are none, and so no best weights."""
+    save_every_s: PositiveFloat = 120.0
+    """Seconds between checkpoints."""
+    runaway_c: PositiveFloat = 4000.0
+    """A window in which the gas gets hotter than this has run away, and is skipped."""
+    runaway_heat: PositiveFloat = 10.0
+    """So is one whose heat release passes this many times the scene's peak."""
+    model: ModelSettings = ModelSettings()
+    curriculum: Curriculum = Curriculum()
+    loss: LossSettings = LossSettings()
+    optimiser: OptimiserSettings = OptimiserSettings()
+    data: DataSettings = DataSettings()
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key given twice, which PyYAML would settle silently, and aliases, which can expand without bound."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.MarkedYAMLError(problem="aliases are not supported", problem_mark=self.peek_event().start_mark)
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _parse(text: str, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise FireNetError(f"{source} is not valid YAML: {cause}. Correct it and try again.") from error
+
+
+def _read(config: Path | str) -> dict[str, Any]:
+    presets = {path.stem: path for path in PRESETS.glob("*.yaml")}
+    path = Path(config) if Path(config).is_file() else presets.get(str(config))
+    if path is None:
+        raise FireNetError(f"{config}: no such config. Give a YAML file, or one of: {', '.join(sorted(presets))}.")
+    if path.stat().st_size > LARGEST_CONFIG_BYTES:
+        raise FireNetError(f"{path} is over {LARGEST_CONFIG_BYTES:,} bytes, too large for a config. Give a YAML file.")
+    values = _parse(path.read_text("utf-8-sig", errors="replace"), str(path)) or {}
+    if not isinstance(values, dict):
+        raise FireNetError(f"{path} holds no settings. Write them as lines of `key: value`.")
+    return values
+
+
+def parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
+    """`key=value` strings, with dotted keys and YAML values."""
+    if faulty := [override for override in overrides if "=" not in override]:
+        raise FireNetError(f"Cannot read the setting {faulty[0]!r}. Write it as key=value, such as backend=sparse.")
+    return {key.strip(): _parse(text, f"The value of {key}") for key, text in (o.split("=", 1) for o in overrides)}
+
+
+def _put(values: dict[str, Any], dotted: str, value: Any) -> None:
+    """Set a dotted key. A mapping is merged into what is there, and so changes only the keys that it names."""
+    if isinstance(value, Mapping) and value:
+        for key, inner in value.items():
+            _put(values, f"{dotted}.{key}", inner)
+        return
+    *groups, name = dotted.split(".")
+    for group in groups:
+        values = values.setdefault(group, {})
+        if not isinstance(values, dict):
+            raise FireNetError(f"Cannot set {dotted}: {group} has no settings inside it. Give {group} as a whole.")
+    if name == "preset" and value != values.get(name):
+        for size in ("widths", "depths", "face_width"):
+            values.pop(size, None)
+    values[name] = value
+
+
+def load_settings(
+    config: TrainSettings | Path | str = "full", overrides: Sequence[str] | Mapping[str, Any] = ()
+) -> TrainSettings:
+    """Settings from a YAML file, a preset's name or other settings, with `overrides` on top."""
+    given = config.model_dump(mode="json") if isinstance(config, TrainSettings) else _read(config)
+    changes = overrides if isinstance(overrides, Mapping) else parse_overrides(overrides)
+    values: dict[str, Any] = {}
+    for layer in (given, changes):
+        for key in sorted(layer, key=lambda key: not str(key).endswith("preset")):
+            _put(values, str(key), layer[key])
+    return validated(TrainSettings, values, "the settings" if isinstance(config, TrainSettings) else str(config))
