@@ -75,8 +75,8 @@ def cost_check(source: CostLike | None) -> Check:
     cost = _load(source, TypeAdapter(Cost), "a record of cost")
     estimates = "estimated for the full network: 19 on a median production scene, 37 on the largest"
     figures = (
-        Figure("Peak memory of a training window, GiB", cost.window_peak_memory_gib, low=0, note=estimates, spec=".3g"),
-        Figure("Rollout step, s", cost.rollout_step_s, low=0, spec=".3g"),
-        Figure("Training step, s", cost.training_step_s, low=0, spec=".3g"),
+        Figure("Peak memory of a training window, GiB", cost.window_peak_memory_gib, note=estimates, spec=".3g"),
+        Figure("Rollout step, s", cost.rollout_step_s, spec=".3g"),
+        Figure("Training step, s", cost.training_step_s, spec=".3g"),
     )
     return Check("9", "Cost", figures, note=f"On {cost.device}, with {cost.corners:,} corners.")

@@ -12,6 +12,7 @@ from firenet.evaluation.verdicts import Check, Figure
 from firenet.fields import FIELDS, STEP_S
 from firenet.grid.faces import Role
 from firenet.physics import HOT_RISE_K
+from firenet.progress import progress_bar
 from firenet.scene import Scenario, Scene
 
 WINDOW_STEPS = 20
@@ -33,7 +34,7 @@ class Forecaster(Protocol):
 
 
 def _window_errors(
-    forecaster: Forecaster, truth: Scene, twins: Sequence[Scene], ends: Sequence[int]
+    forecaster: Forecaster, truth: Scene, twins: Sequence[Scene], ends: Iterable[int]
 ) -> Float[np.ndarray, "window run field"]:
     """Mean squared distances from the truth over the gas corners. The runs: the model, "no change", then each twin."""
     gas, errors = truth.scenario.grid.gas_octants > 0, []
@@ -67,7 +68,8 @@ def short_windows(forecaster: Forecaster | None, truth: Scene, twins: Sequence[S
     if not truth.has_gas or not ends.size:
         return replace(check, note=f"Needs at least {WINDOW_STEPS * STEP_S:g} s of FDS's gas.")
     twins = [twin for twin in twins if twin.has_gas]
-    errors = _window_errors(forecaster, truth, twins, ends.tolist())
+    with progress_bar() as progress:
+        errors = _window_errors(forecaster, truth, twins, progress.track(ends.tolist(), description="Short windows"))
     figures = []
     for column, field in enumerate(FIELDS[name] for name in WINDOW_FIELDS):
         label = f"{field.symbol}, rms error at step {WINDOW_STEPS}, {'K' if field.unit == 'C' else field.unit}"
@@ -87,10 +89,11 @@ def cold_start(forecaster: Forecaster | None, scenario: Scenario, steps: int) ->
     resting_c, pmma = cold.ambient_faces()["wall_temperature"], cold.faces.role == Role.PMMA
     gas_rise = wall_rise = 0.0
     alight = np.zeros(len(cold.faces), bool)
-    for _, values in forecaster.for_scenario(cold).run(steps):
-        gas_rise = (values["temperature"] - cold.ambient_c).max(initial=gas_rise)
-        wall_rise = (values["wall_temperature"] - resting_c).max(initial=wall_rise)
-        alight |= (values["ignited"] > 0) | ~(values["burning_rate"] <= np.where(pmma, 0, ALIGHT_KG_M2_S))
+    with progress_bar() as progress:
+        for _, values in progress.track(forecaster.for_scenario(cold).run(steps), steps + 1, description="Cold start"):
+            gas_rise = (values["temperature"] - cold.ambient_c).max(initial=gas_rise)
+            wall_rise = (values["wall_temperature"] - resting_c).max(initial=wall_rise)
+            alight |= (values["ignited"] > 0) | ~(values["burning_rate"] <= np.where(pmma, 0, ALIGHT_KG_M2_S))
     figures = (
         Figure("Largest rise of the gas, K", float(gas_rise), high=HOT_RISE_K, spec=".3g"),
         Figure("Largest rise of a wall, K", float(wall_rise), high=HOT_RISE_K, spec=".3g"),

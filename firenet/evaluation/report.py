@@ -24,7 +24,7 @@ def _headlines(evaluation: Evaluation) -> list[dict[str, object]]:
     return [
         {
             "figure": comparison.ratio_figure(title, name),
-            "amounts": f"{ours[name] / scale:,.4g} against {theirs[name] / scale:,.4g} {unit}",
+            "amounts": f"{ours[name] / scale:,.1f} against {theirs[name] / scale:,.1f} {unit}",
         }
         for name, (title, unit, scale) in _HEADLINES.items()
         if name in ours and name in theirs

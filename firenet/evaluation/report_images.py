@@ -23,7 +23,7 @@ _PIXELS = 100
 """Along an animation's longer edge, whatever the scene's size."""
 _SHADES = 96
 _NOT_FINITE, _SOLID, _CLEAR = range(_SHADES, _SHADES + 3)
-_PALETTE = to_rgba_array([*HEAT_COLOURS(np.linspace(0, 1, _SHADES)), HEAT_COLOURS.get_bad(), SOLID_COLOUR, "white"])
+_PALETTE = np.vstack([HEAT_COLOURS([*np.linspace(0, 1, _SHADES), np.nan]), to_rgba_array([SOLID_COLOUR, "white"])])
 GRADIENT = ", ".join(map(to_hex, HEAT_COLOURS(np.linspace(0, 1, 12))))
 
 

@@ -2,6 +2,7 @@
 
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -17,12 +18,13 @@ def print_table(evaluation: Evaluation, console: Console | None = None) -> None:
         table.add_column(column, justify="left" if column == "Result" else "right", no_wrap=True)
     # Text, not str: labels quote the user's IDs, which are not markup.
     for check in evaluation.checks.values():
-        heading = Text.assemble((check.heading, "bold"), (f"\n  {check.note}" if check.note else "", "dim"))
+        heading = Text.assemble((check.heading, "bold"), (f"\n{check.note}" if check.note else "", "dim"))
         table.add_row(heading, "", "", "", Text(check.status, f"bold {_STYLES[check.status]}"))
         for figure in check.figures:
-            label = Text.assemble(f"  {figure.label}", (f" ({figure.note})" if figure.note else "", "dim"))
+            label = Text.assemble(figure.label, (f" ({figure.note})" if figure.note else "", "dim"))
             result = Text(figure.result_text, _STYLES[figure.status])
-            table.add_row(label, *map(Text, (figure.value_text, figure.limit_text, figure.twins_text)), result)
+            cells = map(Text, (figure.value_text, figure.limit_text, figure.twins_text))
+            table.add_row(Padding(label, (0, 0, 0, 2), expand=False), *cells, result)
     console.print(Text(f"{evaluation.prediction.path} against {evaluation.truth.path}. × marks a ratio to FDS."))
     console.print(table)
     console.print(Text(evaluation.summary, "bold"))

@@ -72,7 +72,7 @@ class Check:
         found = {figure.status for figure in self.figures}
         if "failed" in found:
             return "failed"
-        return "passed" if "passed" in found and "not measured" not in found else "not measured"
+        return "passed" if found and "not measured" not in found else "not measured"
 
     @property
     def heading(self) -> str:

@@ -30,7 +30,7 @@ class WallMeasurements:
     fastest_warming_k: Float[np.ndarray, " face"]
     """The wall's largest rise in one step, up to when it began to burn."""
     flux_identity_error: float
-    """The largest on the house, in kW/m²."""
+    """The largest on the house, in kW/m². The first frame is left out: a rollout is given it."""
     fuel_rise_kg_m2: float
     """The largest in one step."""
     release_when_empty_kg_m2: Float[np.ndarray, " face"]
@@ -56,6 +56,7 @@ class WallMeter:
     def add(self, values: Values, step_s: float) -> None:
         if self._before:
             self._add_changes(values, step_s)
+            self._add_identity(values)
         self._add_ignition(values, slot_s=len(self._power) * STEP_S)
         self._add_flux(values, step_s)
         self._before = {name: values[name].copy() for name in ("fuel", "wall_temperature")}
@@ -76,6 +77,8 @@ class WallMeter:
         self._peak_flux = np.maximum(self._peak_flux, net)
         self._power.append(float((self._house_areas * net[self._house]).sum()))
         self._area_above.append(float(self._house_areas[above[self._house]].sum()))
+
+    def _add_identity(self, values: Values) -> None:
         house = {name: values[name][self._house] for name in ("wall_temperature", "convective_flux", "incident_flux")}
         for name, derived in physics.derived_fluxes(house, self._house_emissivity).items():
             self._identity_error = np.abs(values[name][self._house] - derived).max(initial=self._identity_error)

@@ -1,6 +1,7 @@
 """The part of a `.smv` file that describes surfaces, meshes, obstructions and vents."""
 
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,13 @@ from jaxtyping import Int
 
 from firenet.fds.export.patches import NO_FACE, Patch, rectangles
 from firenet.fds.export.text import one_line
-from firenet.grid.blocks import TOLERANCE, Block, Cell
+from firenet.grid.blocks import CUBE, TOLERANCE, Block, Cell, Grid
 from firenet.scene import Scenario
 from firenet.scene.surfaces import Surface
 
 _OPEN = 1
 """The number of the OPEN surface. INERT must be 0."""
+_SIDES = (-1, 1, -2, 2, -3, 3)
 _PLAIN, _BURNS, _PYROLYSES = "0.8 0.8 0.8", "1.0 0.5 0.0", "0.6 0.7 0.35"
 
 
@@ -42,6 +44,13 @@ def _surface_entry(surface: Surface) -> str:
     colour = _BURNS if surface.burning else _PYROLYSES if surface.fuel_load else _PLAIN
     kind = 2 if surface.name == "OPEN" else 0
     return f"SURFACE\n {one_line(surface.name)}\n 5000.0 {surface.emissivity:g}\n {kind} 1.0 1.0 {colour} 1.0\n null"
+
+
+def _outline_entry(grid: Grid) -> str:
+    """The domain's twelve edges. Without them Smokeview outlines every mesh."""
+    corners = np.where(CUBE, grid.high, grid.low)
+    edges = [numbers([*corners[a], *corners[b]]) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1]
+    return "\n ".join(["OUTLINE", str(len(edges)), *edges])
 
 
 class Geometry:
@@ -90,7 +99,11 @@ class Geometry:
             name, sides = boxes.name[box.source], self._surface_numbers[boxes.surfaces[box.source]]
             label = one_line(self._scenario.obstruction_names[name]).replace("!", "_")[:30]
             lines.append(f"{_extent(block, box)} {name + 1} {numbers(sides)}" + (f" ! {label}" if label else ""))
-        lines += [f"{numbers(bounds(box.low, box.high))} -1 -1" for box in self._solids[number]]
+        # Unless it is told which sides are exposed and which have patches, Smokeview paints over their data.
+        exposed = {(patch.obstruction, patch.orientation) for patch in self._patches[number]}
+        for box in self._solids[number]:
+            flags = numbers((box.source, side) in exposed for side in _SIDES)
+            lines.append(f"{numbers(bounds(box.low, box.high))} -1 -1 ! F {flags} {flags}")
         return "\n ".join(["OBST", str(len(self._solids[number])), *lines])
 
     def _vent_entry(self, number: int, vents: Sequence[Box], first_ordinal: int) -> str:
@@ -102,6 +115,7 @@ class Geometry:
     def entries(self) -> Iterable[str]:
         """In the order that fdsreader requires."""
         yield from map(_surface_entry, self._surfaces)
+        yield _outline_entry(self._scenario.grid)
         yield "TOFFSET\n 0.0 0.0 0.0"
         vent_count = 0
         for number, block in enumerate(self._scenario.grid.blocks):
@@ -112,7 +126,7 @@ class Geometry:
                 nodes = (numbers([node, origin + node * block.cell_size]) for node in range(count))
                 yield "\n ".join([f"TRN{axis}", "0", *nodes])
             yield self._obstruction_entry(number)
-            vents = [vent for side in (1, -1, 2, -2, 3, -3) for vent in self._vents_on(number, side)]
+            vents = [vent for side in _SIDES for vent in self._vents_on(number, side)]
             yield self._vent_entry(number, vents, vent_count + 1)
             vent_count += len(vents)
             yield "CVENT\n 0"
