@@ -22,6 +22,8 @@ from firenet.fields import FACE_FIELDS, GAS_FIELDS
 
 _BATCH_VALUES = 2**24
 """Of all fields together: 64 MB."""
+_FEWEST_FRAMES, _MOST_VALUES = 16, 2**28
+"""A large run has thousands of files, so it takes up to 1 GB to read several frames for each one that is opened."""
 
 
 def find_smv(case: Path | str) -> Path:
@@ -100,10 +102,11 @@ class Case:
         """Ranges of frames that cover the run, each small enough to hold in memory."""
         grid, faces = self.scenario.grid, self.scenario.faces
         per_frame = self.has_gas * grid.corner_count * len(GAS_FIELDS) + len(faces) * len(FACE_FIELDS)
-        size = max(1, _BATCH_VALUES // per_frame)
+        size = max(1, _BATCH_VALUES // per_frame, min(_FEWEST_FRAMES, _MOST_VALUES // per_frame))
         return (slice(start, start + size) for start in range(0, len(self.times), size))
 
     def read_gas(self, batch: slice) -> dict[str, Float[np.ndarray, "frame corner"]]:
+        """The arrays are reused by the next call."""
         return self._volumes.read(self._timeline, batch)
 
     def read_walls(self, batch: slice) -> dict[str, Float[np.ndarray, "frame face"]]:

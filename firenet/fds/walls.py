@@ -73,8 +73,8 @@ def _faces_towards(
 ) -> WallFaces:
     boxes, axis, shape = geometry.obstructions, abs(orientation) - 1, grid.blocks[block].cells
     box_behind = np.full(shape, _NOTHING, np.int32, order="F")
-    for box, low, high in zip(own_boxes, boxes.low[own_boxes].tolist(), boxes.high[own_boxes].tolist(), strict=True):
-        box_behind[cells_facing(low, high, orientation)] = box  # the last obstruction wins
+    for number, low, high in zip(own_boxes, boxes.low[own_boxes].tolist(), boxes.high[own_boxes].tolist(), strict=True):
+        box_behind[cells_facing(low, high, orientation)] = number  # the last obstruction wins
     candidate = box_behind >= 0
     np.moveaxis(candidate, axis, 0)[0 if orientation > 0 else -1] = True
     candidate &= grid.cell_view(box_of_cell, block) == _NOTHING
@@ -119,4 +119,4 @@ def _look_beyond(
     points = grid.cell_centres(cells)[:, None] + probes * grid.size_of_cells(cells)[:, None, None]
     beyond = cells_at(grid, points.reshape(-1, 3)).reshape(-1, len(probes))
     box = np.where(beyond >= 0, box_of_cell[beyond], _NOTHING)
-    return (beyond < 0).all(axis=1), box.min(axis=1)
+    return beyond.max(axis=1) < 0, box.min(axis=1)

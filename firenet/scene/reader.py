@@ -12,7 +12,7 @@ from jaxtyping import Float
 from firenet.errors import FireNetError
 from firenet.fields import FIELDS
 from firenet.files import DATA
-from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario
+from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario, read_text
 from firenet.scene.validation import read_array, validate_frames, validate_scenario
 
 BATCH_VALUES = 2**22
@@ -43,8 +43,8 @@ class Scene:
         with self._reading():
             self._file = h5py.File(self.path, "r", rdcc_nbytes=0, locking=False)
             self._check_format()
-            self.origin: Origin = self._file.attrs["origin"]
-            self.storage: Storage = self._file.attrs["storage"]
+            self.origin: Origin = read_text(self._file, "origin")
+            self.storage: Storage = read_text(self._file, "storage")
             self.scenario = read_scenario(self._file["scenario"])
             self.times: Float[np.ndarray, " frame"] = read_array(self._file, "times")
             validate_scenario(self.scenario)
@@ -63,7 +63,7 @@ class Scene:
             ) from error
 
     def _check_format(self) -> None:
-        if self._file.attrs.get("format") != FORMAT:
+        if read_text(self._file, "format") != FORMAT:
             raise FireNetError(f"{self.path} is not a FireNet scene. Make one with `firenet import`.")
         if (version := self._file.attrs["format_version"]) > FORMAT_VERSION:
             raise FireNetError(
@@ -104,8 +104,8 @@ class Scene:
         if "totals" not in self._file:
             return {}
         with self._reading():
-            table = self._file["totals"]
-            return dict(zip(table.attrs["columns"], read_array(self._file, "totals").T, strict=True))
+            names = read_text(self._file["totals"], "columns")
+            return dict(zip(names, read_array(self._file, "totals").T, strict=True))
 
     def close(self) -> None:
         self._file.close()

@@ -1,7 +1,7 @@
 """Writing a scene file, a few frames at a time."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import h5py
@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from firenet.fields import FACE_FIELDS, GAS_FIELDS, Field
 from firenet.files import atomic_path, require_free_space
-from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, write_scenario
+from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, write_scenario, write_texts
 from firenet.scene.scenario import Scenario
 
 _LARGEST_CODE = np.iinfo(np.int16).max - CODE_OF_ZERO
@@ -44,7 +44,7 @@ class SceneWriter:
             fletcher32=True,
             **options,
         )
-        dataset.attrs["unit"] = field.unit
+        write_texts(dataset, unit=field.unit)
         return dataset
 
     def append(self, times: Float[np.ndarray, " frame"], values: Mapping[str, Float[np.ndarray, "frame n"]]) -> None:
@@ -65,7 +65,23 @@ class SceneWriter:
     def write_totals(self, columns: Mapping[str, Float[np.ndarray, " row"]]) -> None:
         """Store the columns of FDS's `_hrr.csv`, under their own names."""
         table = self._file.create_dataset("totals", data=np.stack(list(columns.values()), axis=1), fletcher32=True)
-        table.attrs["columns"] = list(columns)
+        write_texts(table, columns=list(columns))
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[h5py.File]:
+    """On a full disk closing fails too, with an error that would hide the first one."""
+    file = h5py.File(path, "w", libver=("v110", "v110"), rdcc_nbytes=0)
+    try:
+        yield file
+    except BaseException:
+        with suppress(OSError, RuntimeError):
+            file.close()
+        raise
+    try:
+        file.close()
+    except RuntimeError as error:
+        raise OSError(str(error)) from error
 
 
 @contextmanager
@@ -80,11 +96,9 @@ def write_scene(
 ) -> Iterator[SceneWriter]:
     """The file appears under its name only when the block has appended all `frames` frames without an error."""
     require_free_space(Path(path), estimate_bytes(scenario, frames, storage, gas))
-    with (
-        atomic_path(path, overwrite) as scratch,
-        h5py.File(scratch, "w", libver=("v110", "v110"), rdcc_nbytes=0) as file,
-    ):
-        file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, origin=origin, storage=storage)
+    with atomic_path(path, overwrite) as scratch, _new_file(scratch) as file:
+        write_texts(file, format=FORMAT, origin=origin, storage=storage)
+        file.attrs["format_version"] = FORMAT_VERSION
         write_scenario(file.create_group("scenario"), scenario)
         writer = SceneWriter(file, scenario, frames, storage, gas)
         yield writer

@@ -105,6 +105,7 @@ def test_the_input_file_alone_gives_the_imported_scenario(bundled_case, imported
 
 def test_batches_of_one_frame_give_the_same_scene(import_edited, tiny_scene, monkeypatch):
     monkeypatch.setattr(case_module, "_BATCH_VALUES", 1)
+    monkeypatch.setattr(case_module, "_FEWEST_FRAMES", 1)
     progress = []
     scene = import_edited(on_progress=lambda *counts: progress.append(counts))
     assert progress == [(done, 13) for done in range(1, 14)]

@@ -1,6 +1,7 @@
-import errno
 import random
 import shutil
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -53,14 +54,14 @@ def test_a_scene_of_format_1_still_opens():
         assert scene.scenario.vegetation.values.sum() == pytest.approx(1.2)
 
 
-def test_a_failed_write_leaves_the_old_scene(tiny_scene, tmp_path):
+def test_a_disk_that_fills_up_gives_one_message_and_leaves_the_old_scene(tiny_case, tmp_path):
     path = tmp_path / "scene.h5"
     path.write_text("precious")
-    with (
-        pytest.raises(FireNetError, match="No space left"),
-        write_scene(path, tiny_scene.scenario, 2, "fds", overwrite=True),
-    ):
-        raise OSError(errno.ENOSPC, "")
+    script = "import resource as r, firenet.cli; r.setrlimit(r.RLIMIT_FSIZE, (500_000, 500_000)); firenet.cli.main()"
+    command = [sys.executable, "-c", script, "import", tiny_case, "-o", path, "--overwrite"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+    assert "Check the free space" in result.stderr
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "precious")
 
 

@@ -20,7 +20,8 @@ def read_bounds(record: InputRecord) -> Bounds:
 
 
 def block_bounds(blocks: Sequence[Block]) -> Bounds:
-    return np.array([np.stack([block.origin, block.high], axis=1) for block in blocks])
+    low = np.array([block.origin for block in blocks])
+    return np.stack([low, low + [[count * block.cell_size for count in block.cells] for block in blocks]], axis=2)
 
 
 def enclosing(bounds: Bounds) -> Bounds:

@@ -35,7 +35,7 @@ def read_vents(deck: Deck, blocks: tuple[Block, ...], catalogue: SurfaceCatalogu
             bounds[copy] = _plane(record, meshes[number])
         position = in_cells(bounds, block)
         near = np.flatnonzero(((position[..., 1] > -0.5) & (position[..., 0] < np.add(block.cells, 0.5))).all(axis=1))
-        for copy, clipped in zip(near, clip_to(position[near], block), strict=True):
+        for copy, clipped in zip(near.tolist(), clip_to(position[near], block), strict=True):
             record, nodes = records[source[copy]], nearest_node(clipped)
             if side_areas(nodes)[position[copy, :, 0] == position[copy, :, 1]].any():
                 factor = area_factor(nodes, clipped) if record.flag("AREA_ADJUST", True) else 1.0

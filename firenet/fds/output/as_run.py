@@ -21,7 +21,10 @@ def walls_as_run(deck: Deck, smv: Smv) -> tuple[Walls, list[str]]:
     """The input's walls if the `.smv` agrees with them. Otherwise the `.smv`'s, and a note on what differs."""
     planned = read_walls(deck)
     blocks = _blocks(smv, planned.grid.blocks)
-    ran = find_walls(_geometry(smv, deck, blocks))
+    geometry = _geometry(smv, deck, blocks)
+    if _layout(geometry) == _layout(planned.geometry):
+        return planned, []
+    ran = find_walls(geometry)  # other boxes may still make the same walls, as around a hole
     if blocks is not planned.grid.blocks:
         differences = ["the meshes"]
     else:
@@ -33,9 +36,16 @@ def walls_as_run(deck: Deck, smv: Smv) -> tuple[Walls, list[str]]:
     return ran, [f"{smv.path.name} differs from {deck.path.name} in {' and '.join(differences)}, and is followed."]
 
 
+def _layout(geometry: Geometry) -> tuple[object, ...]:
+    boxes = geometry.obstructions
+    vents = [(vent.block, vent.nodes.tolist(), vent.surface) for vent in geometry.vents]
+    table = np.column_stack([boxes.block, boxes.low, boxes.high, boxes.surfaces])
+    return geometry.blocks, table.tobytes(), vents, geometry.default_surface
+
+
 def _count_different_faces(first: Walls, second: Walls) -> int:
     keys = [8 * walls.faces.cell + walls.faces.orientation for walls in (first, second)]
-    _, in_first, in_second = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+    _, in_first, in_second = np.intersect1d(keys[0], keys[1], assume_unique=True, return_indices=True)
     resurfaced = np.count_nonzero(first.faces.surface[in_first] != second.faces.surface[in_second])
     return len(keys[0]) + len(keys[1]) - 2 * len(in_first) + int(resurfaced)
 

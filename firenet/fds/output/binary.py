@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import FileIO
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,8 @@ _FRAME_HEAD = struct.Struct("<ifii")
 class FrameFile:
     """The header's boxes of nodes, and an index of the complete frames, each of which has one record per box."""
 
-    def __init__(self, path: Path, is_wall_file: bool, corners: Sequence[int]) -> None:
+    def __init__(self, path: Path, is_wall_file: bool, corners: Sequence[int], like: "FrameFile | None" = None) -> None:
+        """`like` is another file of the run, whose times spare this one a scan if its length and its end agree."""
         self.path = path
         require_file(path, "The .smv file lists it: copy the whole run.")
         self.size = path.stat().st_size
@@ -41,9 +43,7 @@ class FrameFile:
             self._marker_words = np.concatenate([[0, 2], self.starts - 1, self.starts + lengths])
             self._markers = _WORD * np.concatenate([[1, 1], lengths, lengths])
             self._frame_words = int(self._marker_words[-1]) + 1
-            frames = list(self._scan(file, file.tell())) if len(lengths) else []
-        self._offsets = np.array([offset for offset, _ in frames], int)
-        self.times: Float[np.ndarray, " frame"] = np.array([time for _, time in frames], float)
+            self._offsets, self.times = self._index(file, like)
         if not (np.abs(self.times) <= limits.MAGNITUDE).all():
             raise self.damaged("a frame's time is not a number")
 
@@ -75,11 +75,25 @@ class FrameFile:
             raise self.damaged("its header has a record of the wrong length")
         return records[:, 1:-1].astype(int)
 
+    def _index(
+        self, file: FileIO, like: "FrameFile | None"
+    ) -> tuple[Int[np.ndarray, " frame"], Float[np.ndarray, " frame"]]:
+        start, length = file.tell(), _WORD * self._frame_words
+        expected = like.times if like else np.zeros(0)
+        as_long = self.size == start + length * len(expected) > start
+        if as_long and [time for _, time in self._scan(file, self.size - length)] == [expected[-1]]:
+            return np.arange(start, self.size, length), expected  # `read` holds each frame to its time
+        frames = list(self._scan(file, start))
+        return np.array([offset for offset, _ in frames], int), np.array([time for _, time in frames], float)
+
     def _scan(self, file: FileIO, offset: int) -> Iterator[tuple[int, float]]:
         """Each complete frame's offset and time. A restart may append to a frame that a kill cut short."""
+        if not len(self.boxes):
+            return
         length, first, last = _WORD * self._frame_words, int(self._markers[2]), int(self._markers[-1])
         if offset + length > self.size:
             return
+        file.seek(offset)
         word = re.escape(struct.pack("<i", _WORD))
         head = re.compile(word + b"...." + word + re.escape(struct.pack("<i", first)), re.DOTALL)
         tail = struct.pack("<i", last)
@@ -102,17 +116,21 @@ class FrameFile:
     def read(self, frames: Int[np.ndarray, " frame"]) -> Float[np.ndarray, "frame word"]:
         """Whole frames, markers and all: `starts` says where the values are."""
         words = np.zeros((len(frames), self._frame_words), "<f4")
+        offsets, times, length = self._offsets[frames].tolist(), self.times[frames], _WORD * self._frame_words
+        breaks = [row for row in range(1, len(offsets)) if offsets[row] - offsets[row - 1] != length]
         with self._open() as file:
-            for row, offset in zip(words, self._offsets[frames].tolist(), strict=True):
-                file.seek(offset)
-                file.readinto(row.data)
-        if (broken := (words.view("<i4")[:, self._marker_words] != self._markers).any(axis=1)).any():
-            raise self.damaged(f"the frame at {self.times[frames][broken][0]:g} s has a record of the wrong length")
+            for first, stop in pairwise([0, *breaks, len(offsets)]):
+                file.seek(offsets[first])
+                file.readinto(words[first:stop].data)
+        markers_hold = words.view("<i4").take(self._marker_words, axis=1) == self._markers
+        if not (markers_hold.all() and (words[:, 1] == times).all()):
+            broken = ~markers_hold.all(axis=1) | (words[:, 1] != times)
+            raise self.damaged(f"its frame at {times[broken][0]:g} s is broken, or is at another time")
         return words
 
     def require_finite(self, values: Float[np.ndarray, "frame n"], frames: Int[np.ndarray, " frame"]) -> None:
-        if not (finite := np.isfinite(values).all(axis=1)).all():
+        if not (finite := np.isfinite(values)).all():
             raise FireNetError(
-                f"{self.path} holds a NaN or an infinity at {self.times[frames][~finite][0]:g} s. "
+                f"{self.path} holds a NaN or an infinity at {self.times[frames][~finite.all(axis=1)][0]:g} s. "
                 "The run was unstable or the file is damaged: run FDS again."
             )

@@ -34,8 +34,9 @@ class Boundaries:
             name: [] for name in FIELD_OF_QUANTITY.values()
         }
         first_of_mesh: dict[int, tuple[FrameFile, PatchMap]] = {}
+        file = None
         for (name, mesh), entry in entries.items():
-            file = FrameFile(entry.path, True, scenario.grid.blocks[mesh].corners)
+            file = FrameFile(entry.path, True, scenario.grid.blocks[mesh].corners, like=file)
             if mesh not in first_of_mesh:
                 first_of_mesh[mesh] = file, PatchMap(file, mesh, scenario)
             first, patches = first_of_mesh[mesh]

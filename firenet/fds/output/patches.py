@@ -17,7 +17,7 @@ class PatchMap:
 
     def __init__(self, file: FrameFile, mesh: int, scenario: Scenario) -> None:
         grid, faces = scenario.grid, scenario.faces
-        own = np.flatnonzero((faces.cell >= grid.cell_starts[mesh]) & (faces.cell < grid.cell_starts[mesh + 1]))
+        own = np.arange(*np.searchsorted(faces.cell, grid.cell_starts[mesh : mesh + 2]))  # faces run block by block
         found, words, strides = [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0, int)]
         if not np.isin(file.boxes[:, 6], ORIENTATIONS).all():
             raise file.damaged("a patch faces no known direction")

@@ -1,7 +1,7 @@
 """Which frames of each file make up the scene. Files are matched by time, never by position."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -54,6 +54,12 @@ def interval_problem(file: FrameFile, start_s: float, what: str, parameter: str)
 
 def common_timeline(files: Sequence[FrameFile], start_s: float, end_s: float) -> Timeline:
     """The frames that every file has, at the times of the first file."""
+    alike = {id(file.times): file for file in reversed(files)}  # nearly all of a run's files share their times
+    timeline = _common_timeline([file for file in files if alike[id(file.times)] is file], start_s, end_s)
+    return replace(timeline, frames={file: timeline.frames[alike[id(file.times)]] for file in files})
+
+
+def _common_timeline(files: Sequence[FrameFile], start_s: float, end_s: float) -> Timeline:
     schedules = {file: _schedule(file, start_s) for file in files}
     for file, (slots, _) in schedules.items():
         if not len(slots):

@@ -16,6 +16,7 @@ class Volumes:
     def __init__(self, smv: Smv, grid: Grid) -> None:
         self._grid = grid
         self._files: dict[tuple[str, int], FrameFile] = {}
+        self._buffer = np.empty((0, 0, 0), np.float32)
         self.problems: list[str] = []
         names = {field.quantity: field.name for field in GAS_FIELDS}
         listed = [entry for entry in smv.slices if entry.quantity in names and self._is_volume(entry)]
@@ -24,7 +25,9 @@ class Volumes:
         for entry in listed:
             key = names[entry.quantity], entry.mesh
             if key not in self._files and not entry.cell_centred:
-                file = FrameFile(entry.path, False, grid.blocks[entry.mesh].corners)
+                file = FrameFile(
+                    entry.path, False, grid.blocks[entry.mesh].corners, next(iter(self._files.values()), None)
+                )
                 if tuple(file.boxes[0]) == self._whole_mesh(entry.mesh):
                     self._files[key] = file
         for field in GAS_FIELDS:
@@ -46,8 +49,11 @@ class Volumes:
         return list(self._files.values())
 
     def read(self, timeline: Timeline, batch: slice) -> dict[str, Float[np.ndarray, "frame corner"]]:
-        shape, starts = (len(timeline.times[batch]), self._grid.corner_count), self._grid.corner_starts
-        fields = {field.name: np.empty(shape, np.float32) for field in GAS_FIELDS if self._files}
+        """The arrays hold until the next call: fresh memory for every batch costs as much as the reading."""
+        count, starts = len(timeline.times[batch]), self._grid.corner_starts
+        if self._files and self._buffer.shape[1] < count:
+            self._buffer = np.empty((len(GAS_FIELDS), count, self._grid.corner_count), np.float32)
+        fields = {field.name: values[:count] for field, values in zip(GAS_FIELDS, self._buffer, strict=False)}
         for (name, mesh), file in self._files.items():
             frames = timeline.frames[file][batch]
             values = file.read(frames)[:, file.starts[0] : -1]
