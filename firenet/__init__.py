@@ -1,1 +1,37 @@
-"""FireNet learns FDS fire simulations around a house and replays them 0.5 s a step."""
+"""FireNet learns FDS fire simulations around a house and replays them 0.5 s a step.
+
+The calls below load on first use, so that reading and scoring scenes does not wait for torch.
+"""
+
+import os
+from importlib import import_module
+from typing import Any
+
+# With huge pages, PyTorch's large CPU tensors no longer spend a fifth of a step in page faults.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+_HOMES = {
+    "errors": ("FireNetError",),
+    "scene": ("Scene", "describe", "open_scene"),
+    "fds": ("import_case", "read_scenario"),
+    "fds.export": ("export_scene",),
+    "backends": ("Backend", "check_backend", "register_backend"),
+    "backends.hetero": ("to_hetero_data",),
+    "model": ("Simulator", "load_model", "rollout"),
+    "evaluation": ("evaluate", "print_table", "save_picture", "write_report"),
+    "training": ("ablate", "load_settings", "train"),
+    "benchmark": ("bench", "compare"),
+    "tables": ("print_rows",),
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'firenet' has no attribute {name!r}")
+    return getattr(import_module(f"firenet.{_HOME_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

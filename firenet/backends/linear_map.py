@@ -82,5 +82,5 @@ class _Apply(torch.autograd.Function):
         return linear_map(values)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return ctx.linear_map.transposed(gradient), None

@@ -111,7 +111,7 @@ class _Convolution(torch.autograd.Function):
         return nodes
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
         (rows, weight), gradient = ctx.saved_tensors, gradient.contiguous()
         kernels = {depth: _kernels(weight, depth) for depth in {slab.depth for slab in ctx.slabs}}
         kernel_gradients = {depth: torch.zeros_like(kernel) for depth, kernel in kernels.items()}
@@ -129,8 +129,8 @@ class _Convolution(torch.autograd.Function):
             if row_gradient is not None:
                 for planes, window in zip(_planes(image_gradients), slab.windows(row_gradient), strict=True):
                     window.addmm_(matrices.data.T, planes)
-        weight_gradient = sum(torch.tensordot(transforms(d).kernel.T, g, 1) for d, g in kernel_gradients.items())
-        return row_gradient, weight_gradient.movedim(0, 2), gradient.sum(0), None  # type: ignore[attr-defined]
+        by_depth = [torch.tensordot(transforms(depth).kernel.T, g, 1) for depth, g in kernel_gradients.items()]
+        return row_gradient, torch.stack(by_depth).sum(0).movedim(0, 2), gradient.sum(0), None
 
 
 def convolve_boxes(

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from firenet.cli import models, results, scenes
+from firenet.cli import models, results, scenes, timing
 from firenet.errors import FireNetError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app.command("import")(scenes.import_)
 app.command()(scenes.info)
 app.command()(models.train)
 app.command()(models.rollout)
+app.command()(timing.compare)
+app.command()(timing.bench)
 app.command()(scenes.check)
 app.command()(results.evaluate)
 app.command()(results.export)

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from firenet.cli.models import Backend, Device, Precision
-from firenet.cli.options import AsJson, Overwrite, SceneArgument, console, print_json
+from firenet.cli.options import AsJson, Backend, Device, Overwrite, Precision, SceneArgument, console, print_json, say
 from firenet.files import refuse_existing
 
 
@@ -14,7 +13,8 @@ def evaluate(
     prediction: Annotated[str, typer.Argument(help="The scene to judge: a prediction, or a twin.")],
     truth: Annotated[str, typer.Argument(help="The FDS run that it should match, or the name `cabin`.")],
     twin: Annotated[
-        list[str] | None, typer.Option(metavar="SCENE", help="FDS run again with another seed. Repeat for more.")
+        list[str] | None,
+        typer.Option(metavar="SCENE", help="FDS run again with another seed, or `cabin_twins`. Repeat for more."),
     ] = None,
     weights: Annotated[str | None, typer.Option(help="The model, for the short windows and the cold start.")] = None,
     backend: Backend = "dense",
@@ -70,4 +70,4 @@ def export(
     from firenet.fds.export import export_scene
 
     for path in export_scene(scene, format, output, overwrite):
-        console.print(f"Wrote {path}", soft_wrap=True)
+        say(f"Wrote {path}")

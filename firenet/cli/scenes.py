@@ -2,28 +2,14 @@
 
 from collections import Counter
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.table import Table
 
-from firenet.cli.options import AsJson, Overwrite, SceneArgument, console, print_json
+from firenet.cli.options import AsJson, House, Overwrite, SceneArgument, Storage, console, print_json, say
 from firenet.progress import progress_bar
-
-House = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="ID",
-        help="An obstruction that is the house; wildcards work. Repeat for more. By default, all without fuel.",
-    ),
-]
-
-
-class StorageChoice(StrEnum):
-    LOSSLESS = "lossless"
-    SIXTEEN_BIT = "16-bit"
 
 
 def import_(
@@ -31,7 +17,7 @@ def import_(
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="SCENE.h5|DIR/", help="The scene file, or a folder for many.")
     ],
-    storage: Annotated[StorageChoice, typer.Option(help="16-bit rounds the values.")] = StorageChoice.LOSSLESS,
+    storage: Storage = "lossless",
     house: House = None,
     jobs: Annotated[int, typer.Option(min=1, help="How many runs are imported at once into a folder.")] = 2,
     overwrite: Overwrite = False,
@@ -46,20 +32,20 @@ def import_(
             path = import_case(
                 cases[0],
                 output,
-                storage.value,
+                storage,
                 house or (),
                 overwrite,
                 on_progress=lambda done, total: bar.update(task, completed=done, total=total),
             )
         with Scene(path) as scene:
-            _say(f"Wrote {path}: {len(scene)} frames, {path.stat().st_size / 1e6:,.1f} MB")
+            say(f"Wrote {path}: {len(scene)} frames, {path.stat().st_size / 1e6:,.1f} MB")
             _say_each("note", scene.scenario.notes)
         return
     counts: Counter[str] = Counter()
-    for result in import_cases(cases, output, storage.value, house or (), overwrite, jobs):
+    for result in import_cases(cases, output, storage, house or (), overwrite, jobs):
         counts[result.status] += 1
-        _say(f"[{counts.total()}/{len(cases)}] {result.status} {result.case}: {result.error or result.scene}")
-    _say(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
+        say(f"[{counts.total()}/{len(cases)}] {result.status} {result.case}: {result.error or result.scene}")
+    say(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
     if counts["failed"]:
         raise typer.Exit(1)
 
@@ -92,23 +78,19 @@ def check(
     if as_json:
         print_json(asdict(result))
     else:
-        _say(f"The run of {input_file} will {'be' if result.usable else 'not be'} usable for training.")
-        _say(
+        say(f"The run of {input_file} will {'be' if result.usable else 'not be'} usable for training.")
+        say(
             f"{result.corners:,} corners, {result.faces:,} faces and {result.frames:,} frames "
             f"make a scene of {result.scene_bytes / 1e6:,.1f} MB."
         )
         _say_each("problem", result.problems)
         _say_each("warning", result.warnings)
         if result.lines_to_add:
-            _say("\n".join(["", "Add these lines after the last record and before any &TAIL:", *result.lines_to_add]))
+            say("\n".join(["", "Add these lines after the last record and before any &TAIL:", *result.lines_to_add]))
     if not result.usable:
         raise typer.Exit(1)
 
 
-def _say(text: str) -> None:
-    console.print(text, soft_wrap=True)  # wrapping would break paths, and lines meant to be pasted
-
-
 def _say_each(label: str, texts: list[str] | tuple[str, ...]) -> None:
     for text in texts:
-        _say(f"{label}: {text}")
+        say(f"{label}: {text}")

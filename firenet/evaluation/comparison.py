@@ -6,46 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from firenet.errors import FireNetError
 from firenet.evaluation.frames import Phase, phases_of, scene_frames
 from firenet.evaluation.gas_meter import GasMeasurements
+from firenet.evaluation.matching import require_match
 from firenet.evaluation.measurements import Measurements, amounts, measure_frames
+from firenet.evaluation.twins import Twin, measure_twins
 from firenet.evaluation.verdicts import Figure
-from firenet.fields import STEP_S
-from firenet.scene import Scenario, Scene
-
-
-def _layout(scenario: Scenario) -> dict[str, np.ndarray]:
-    grid, faces = scenario.grid, scenario.faces
-    return {
-        "meshes": np.column_stack([grid.origins, grid.cell_counts, grid.cell_sizes]).round(3),
-        "obstructions": grid.gas_octants,
-        "wall faces": np.stack([faces.cell, faces.orientation]),
-    }
-
-
-def require_match(scene: Scene, truth: Scene) -> None:
-    """Refuse a scene whose corners, faces or frames do not pair up with the truth's."""
-    ours, theirs = _layout(scene.scenario), _layout(truth.scenario)
-    for part in ours:
-        if not np.array_equal(ours[part], theirs[part]):
-            raise FireNetError(
-                f"{scene.path} cannot be compared with {truth.path}: their {part} differ. "
-                "Give a prediction or a twin of the same scenario."
-            )
-    for run in (scene, truth):
-        if len(run) < 2:
-            raise FireNetError(f"{run.path} has no step to judge. Give a run of at least two frames.")
-    frames = min(len(scene), len(truth))
-    apart = np.flatnonzero(np.abs(scene.times[:frames] - truth.times[:frames]) >= STEP_S)
-    if apart.size:
-        frame = apart[0]
-        raise FireNetError(
-            f"{scene.path} cannot be compared with {truth.path}: frame {frame} is at {scene.times[frame]:g} s in one "
-            f"and {truth.times[frame]:g} s in the other. Give runs that start together and step {STEP_S} s."
-        )
+from firenet.scene import Scenario, Scene, SceneLike
 
 
 def ratio(value: float, true: float) -> float:
@@ -58,27 +25,25 @@ class Comparison:
     scenario: Scenario
     predicted: Measurements
     truth: Measurements
-    twins: tuple[Measurements, ...]
+    twin_summaries: tuple[Twin, ...]
     """All cover the same frames."""
 
     @classmethod
     def of_scenes(
-        cls, prediction: Scene, truth: Scene, twins: Sequence[Scene], phase_edges_s: Sequence[float]
+        cls, prediction: Scene, truth: Scene, twins: Sequence[SceneLike], phase_edges_s: Sequence[float]
     ) -> "Comparison":
-        for scene in (prediction, *twins):
-            require_match(scene, truth)
-        for twin in twins:
-            if len(twin) < len(truth):
-                raise FireNetError(
-                    f"{twin.path} ends at {twin.times[-1]:g} s, before {truth.path} does. Give a twin of full length."
-                )
-        # The truth's scenario says for all of them which faces are the house, and which have data.
+        require_match(prediction, truth)
         frames = min(len(prediction), len(truth))
-        runs = [
-            measure_frames(truth.scenario, scene_frames(scene, frames), phase_edges_s)
-            for scene in (prediction, truth, *twins)
-        ]
-        return cls(truth.scenario, runs[0], runs[1], tuple(runs[2:]))
+        summaries = measure_twins(twins, truth, frames, phase_edges_s)
+        # The truth's scenario says for all of them which faces are the house, and which have data.
+        ours, theirs = (
+            measure_frames(truth.scenario, scene_frames(run, frames), phase_edges_s) for run in (prediction, truth)
+        )
+        return cls(truth.scenario, ours, theirs, summaries)
+
+    @property
+    def twins(self) -> tuple[Measurements, ...]:
+        return tuple(twin.measurements for twin in self.twin_summaries)
 
     @property
     def frames(self) -> int:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,13 @@ def _plain(value: float | None) -> float | None:
 class Evaluation:
     prediction: Scene
     truth: Scene
-    twins: tuple[Scene, ...]
     comparison: Comparison
     checks: dict[str, Check]
     """By key: `1` to `9`, `living_plume` and `cold_start`."""
+
+    @property
+    def twin_names(self) -> list[str]:
+        return [Path(twin.name).name for twin in self.comparison.twin_summaries]
 
     @property
     def ratios(self) -> dict[str, float | None]:
@@ -46,7 +50,7 @@ class Evaluation:
             **{key: _plain(value) for key, value in headline.items()},
             "prediction": str(self.prediction.path),
             "truth": str(self.truth.path),
-            "twins": [str(twin.path) for twin in self.twins],
+            "twins": [twin.name for twin in self.comparison.twin_summaries],
             "frames_compared": self.comparison.frames,
             "frames_in_truth": len(self.truth),
             "checks": {
@@ -106,9 +110,8 @@ def evaluate(
     `forecaster` for the truth's scenario in their place. Without either, torch is not loaded.
     """
     prediction, truth = open_scene(prediction), open_scene(truth)
-    twin_scenes = tuple(map(open_scene, twins))
     checks = [ablation_check(ablation), cost_check(cost)]  # first, so that a bad file is refused at once
-    comparison = Comparison.of_scenes(prediction, truth, twin_scenes, phase_edges_s)
+    comparison = Comparison.of_scenes(prediction, truth, twins, phase_edges_s)
     if forecaster is None and weights is not None:
         from firenet.model import Simulator
 
@@ -116,7 +119,7 @@ def evaluate(
     with np.errstate(all="ignore"):  # a runaway fails through its figures
         checks += _rollout_checks(comparison, prediction, truth)
         phases = phases_of(comparison.truth.phase_starts, len(truth))
-        checks.append(model_checks.short_windows(forecaster, truth, twin_scenes, phases))
+        checks.append(model_checks.short_windows(forecaster, truth, comparison.twin_summaries, phases))
         checks.append(model_checks.cold_start(forecaster, truth.scenario, len(truth) - 1))
     checks.sort(key=lambda check: (not check.key.isdigit(), check.key.isdigit() and int(check.key)))
-    return Evaluation(prediction, truth, twin_scenes, comparison, {check.key: check for check in checks})
+    return Evaluation(prediction, truth, comparison, {check.key: check for check in checks})

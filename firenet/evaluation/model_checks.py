@@ -7,17 +7,16 @@ from typing import Any, Protocol
 import numpy as np
 from jaxtyping import Float
 
-from firenet.evaluation.frames import Frame, Phase, Values, field_names, steps_in
+from firenet.evaluation.frames import Frame, Phase, Values
+from firenet.evaluation.twins import Twin
 from firenet.evaluation.verdicts import Check, Figure
+from firenet.evaluation.windows import WINDOW_FIELDS, WINDOW_STEPS, distances, window_ends
 from firenet.fields import FIELDS, STEP_S
 from firenet.grid.faces import Role
 from firenet.physics import HOT_RISE_K
 from firenet.progress import progress_bar
 from firenet.scene import Scenario, Scene
 
-WINDOW_STEPS = 20
-WINDOW_EVERY_S = 5.0
-WINDOW_FIELDS = ("temperature", "u", "v", "w")
 ALIGHT_KG_M2_S = 1e-3
 """Ground fuel has no ignition temperature and always gives off a trace of vapour. Above this rate it is alight."""
 _NO_WEIGHTS = "Needs the model: pass --weights."
@@ -33,23 +32,12 @@ class Forecaster(Protocol):
     def for_scenario(self, scenario: Scenario) -> "Forecaster": ...
 
 
-def _window_errors(
-    forecaster: Forecaster, truth: Scene, twins: Sequence[Scene], ends: Iterable[int]
-) -> Float[np.ndarray, "window run field"]:
-    """Mean squared distances from the truth over the gas corners. The runs: the model, "no change", then each twin."""
-    gas, errors = truth.scenario.grid.gas_octants > 0, []
-    for end in ends:
-        start = {name: truth.read(name, end - WINDOW_STEPS) for name in field_names(truth)}
-        unchanged = {name: start[name].copy() for name in WINDOW_FIELDS}
-        forecast = forecaster.forecast(WINDOW_STEPS, start, float(truth.times[end - WINDOW_STEPS]))
-        true, *others = ({name: scene.read(name, end) for name in WINDOW_FIELDS} for scene in (truth, *twins))
-        errors.append(
-            [
-                [np.square(run[name][gas] - true[name][gas], dtype=float).mean() for name in WINDOW_FIELDS]
-                for run in (forecast, unchanged, *others)
-            ]
-        )
-    return np.array(errors)
+def _window_errors(forecaster: Forecaster, truth: Scene, end: int) -> Float[np.ndarray, "2 field"]:
+    """The model's, then those of "no change"."""
+    start = truth.frame(end - WINDOW_STEPS)
+    unchanged = {name: start[name].copy() for name in WINDOW_FIELDS}
+    forecast = forecaster.forecast(WINDOW_STEPS, start, float(truth.times[end - WINDOW_STEPS]))
+    return distances([forecast, unchanged], truth, end)
 
 
 def _pooled(errors: Float[np.ndarray, "window run"], label: str, judged: bool) -> Figure:
@@ -60,16 +48,17 @@ def _pooled(errors: Float[np.ndarray, "window run"], label: str, judged: bool) -
     return replace(figure, high=float(np.sqrt(errors[:, 2:].mean())) if twins else None, strict=True)
 
 
-def short_windows(forecaster: Forecaster | None, truth: Scene, twins: Sequence[Scene], phases: list[Phase]) -> Check:
+def short_windows(forecaster: Forecaster | None, truth: Scene, twins: Sequence[Twin], phases: list[Phase]) -> Check:
     check = Check("3", "Short windows")
-    ends = np.arange(WINDOW_STEPS, len(truth), steps_in(WINDOW_EVERY_S))
+    ends = window_ends(truth)
     if forecaster is None:
         return replace(check, note=_NO_WEIGHTS)
     if not truth.has_gas or not ends.size:
         return replace(check, note=f"Needs at least {WINDOW_STEPS * STEP_S:g} s of FDS's gas.")
-    twins = [twin for twin in twins if twin.has_gas]
+    apart = [twin.window_distances[:, None] for twin in twins if twin.window_distances is not None]
     with progress_bar() as progress:
-        errors = _window_errors(forecaster, truth, twins, progress.track(ends.tolist(), description="Short windows"))
+        tracked = progress.track(ends.tolist(), description="Short windows")
+        errors = np.concatenate([np.array([_window_errors(forecaster, truth, end) for end in tracked]), *apart], axis=1)
     figures = []
     for column, field in enumerate(FIELDS[name] for name in WINDOW_FIELDS):
         label = f"{field.symbol}, rms error at step {WINDOW_STEPS}, {'K' if field.unit == 'C' else field.unit}"
@@ -78,7 +67,7 @@ def short_windows(forecaster: Forecaster | None, truth: Scene, twins: Sequence[S
             if (within := (ends > phase.first) & (ends <= phase.last)).any():
                 label = f"{field.symbol}, windows that end in {phase.label}"
                 figures.append(_pooled(errors[within, :, column], label, judged=False))
-    return replace(check, figures=tuple(figures), note="" if twins else "Its limits need a twin with gas: pass --twin.")
+    return replace(check, figures=tuple(figures), note="" if apart else "Its limits need a twin with gas: pass --twin.")
 
 
 def cold_start(forecaster: Forecaster | None, scenario: Scenario, steps: int) -> Check:

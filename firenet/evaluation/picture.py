@@ -28,7 +28,7 @@ def save_picture(
     for scene in (prediction, truth):
         scene.require_gas()
     with atomic_path(path, overwrite) as scratch:
-        comparison = Comparison.of_scenes(prediction, truth, list(map(open_scene, twins)), PHASE_EDGES_S)
+        comparison = Comparison.of_scenes(prediction, truth, twins, PHASE_EDGES_S)
         frames = [round(share * (comparison.frames - 1)) for share in _SHARES_OF_RUN]
         cut, ambient_c = cut_through_fire(truth, pixels=400), truth.scenario.ambient_c
         rises = [[cut.sample(run.read("temperature", f) - ambient_c) for f in frames] for run in (truth, prediction)]

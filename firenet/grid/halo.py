@@ -135,7 +135,8 @@ def _halo_weights(nodes: Nodes, tier: Tier, index: Int[np.ndarray, "halo 3"]) ->
 def _stencil(tiers: Sequence[Tier], nodes: Nodes | None) -> Stencil:
     node_count = tiers[-1].nodes.stop
     floor = min(tier.positions(tier.box_low)[:, 2].min() for tier in tiers)
-    padded, indices, weights, fills = [], [], [], []
+    indices: list[np.ndarray] = []
+    padded, weights, fills = [], [], []
     for tier in tiers:
         points, index = _pad_boxes(tier, node_count + sum(map(len, indices)))
         padded.append(points)

@@ -43,7 +43,7 @@ class Symmetry:
         return vectors[..., self._axes[:axes]] * self.matrix.sum(axis=1)[:axes].astype(vectors.dtype)
 
     def _turn_box(self, values: Shaped[np.ndarray, "x y z"]) -> Shaped[np.ndarray, " n"]:
-        reversed_axes = tuple(np.flatnonzero(self.matrix.sum(axis=1) < 0))
+        reversed_axes = tuple(np.flatnonzero(self.matrix.sum(axis=1) < 0).tolist())
         return np.flip(values.transpose(self._axes), reversed_axes).ravel(order="F")
 
     def turn_corners(self, grid: Grid, values: Shaped[np.ndarray, " corner"]) -> Shaped[np.ndarray, " corner"]:

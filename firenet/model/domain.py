@@ -9,10 +9,11 @@ from jaxtyping import Float
 from scipy import sparse
 from torch import Tensor
 
-from firenet.backends import HaloConvolution, LinearMap, load_backend
+from firenet.backends import Backend, HaloConvolution, LinearMap, load_backend
 from firenet.backends.dense import DenseBackend
 from firenet.fields import FACE_FIELDS, GAS, GAS_FIELDS
 from firenet.grid.faces import Role
+from firenet.grid.halo import Stencil
 from firenet.grid.symmetry import Symmetry
 from firenet.grid.tables import Tables, build_tables
 from firenet.model import inputs
@@ -55,18 +56,22 @@ class Domain:
     def linear_map(self, matrix: sparse.csr_array) -> LinearMap:
         return LinearMap(matrix, self.device, self.runtime.scatter)
 
+    def convolution(self, stencil: Stencil, backend: type[Backend]) -> HaloConvolution:
+        dtype = torch.bfloat16 if self.precision == "bf16" else torch.float32
+        return HaloConvolution(backend(stencil, self.device), self.runtime.scatter, dtype)
+
     def _prepare_gas(self, tables: Tables) -> None:
-        options = self.runtime.scatter, torch.bfloat16 if self.precision == "bf16" else torch.float32
-        self.convolve = HaloConvolution(load_backend(self.runtime.backend)(tables.stencil, self.device), *options)
+        self.convolve = self.convolution(tables.stencil, load_backend(self.runtime.backend))
         self.levels = [
             Level(
-                HaloConvolution(DenseBackend(level.stencil, self.device), *options),
+                self.convolution(level.stencil, DenseBackend),
                 self.tensor(level.volumes[:, None]),
                 self.linear_map(level.pool),
                 self.linear_map(level.unpool),
             )
             for level in tables.levels
         ]
+        self.convolutions: list[HaloConvolution] = [self.convolve, *(level.convolve for level in self.levels)]
         self.is_gas = torch.tensor(tables.volumes[:, None] > 0, device=self.device)
         self.node_statics = self.tensor(inputs.node_statics(self.scenario, tables))
         self.fill_statics = self.tensor(inputs.fill_statics(self.scenario, tables))

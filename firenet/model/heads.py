@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
-from torch.nn import functional
 
 from firenet.fields import GAS_FIELDS, WALL_FIELDS
+from firenet.model import fused
 from firenet.model.domain import Domain
 
 PERSISTENCE_RATE = 4.0
@@ -28,7 +28,7 @@ class _Output(nn.Linear):
     ) -> Float[Tensor, "n field"]:
         """Adds a learned share of each field's own value, which `inputs` begins with, to spare the hidden units."""
         return torch.addcmul(
-            self(functional.gelu(hidden)), inputs[:, : self.out_features], PERSISTENCE_RATE * self.persistence
+            self(fused.gelu(hidden)), inputs[:, : self.out_features], PERSISTENCE_RATE * self.persistence
         )
 
 
@@ -45,7 +45,7 @@ class GasHead(nn.Module):
         self, features: Float[Tensor, "node width"], inputs: Float[Tensor, "node channel"]
     ) -> Float[Tensor, "node gas_field"]:
         return self.output.with_persistence(
-            torch.addmm(self.from_features(features), inputs, self.from_inputs.weight.T), inputs
+            self.from_features(features).addmm_(inputs, self.from_inputs.weight.T), inputs
         )
 
 
@@ -70,4 +70,4 @@ class FaceHead(nn.Module):
         at_cell = [domain.face_gather(values).view(len(own), 2 * values.shape[1]) for values in (features[0], next_gas)]
         coarse = self.from_4m(features[1]) + domain.levels[1].unpool(self.from_16m(features[2]))
         hidden = self.from_cell(torch.cat([*at_cell, own], dim=1)) + domain.face_level_gather(coarse)
-        return self.output.with_persistence(self.middle(functional.gelu(hidden)), own)
+        return self.output.with_persistence(self.middle(fused.gelu(hidden)), own)

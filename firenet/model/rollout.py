@@ -30,25 +30,28 @@ def rollout(
     precision: Precision = "auto",
     scatter: Scatter = "builtin",
     storage: Storage = "lossless",
+    house: Sequence[str] = (),
     ignore: Sequence[str] = (),
     overwrite: bool = False,
 ) -> Scene:
     """Roll out freely and write the prediction, frame 0 included.
 
     A scene with gas starts from its first frame; a scenario or a `.fds` file starts from ambient air. `steps`
-    defaults to the whole run, and `ignore` names physics in a `.fds` file that the model may leave out.
+    defaults to the whole run. `house` and `ignore` apply to a `.fds` file, as in `read_scenario`.
     """
     refuse_existing(Path(output), overwrite)
     start = None
     if isinstance(source, Scenario) or (not isinstance(source, Scene) and Path(source).suffix.lower() == ".fds"):
-        scenario = source if isinstance(source, Scenario) else read_scenario(source, ignore=ignore)
+        scenario = source if isinstance(source, Scenario) else read_scenario(source, house, ignore)
         start_s, length = scenario.start_s, round((scenario.end_s - scenario.start_s) / STEP_S)
     else:
         scene = open_scene(source)
+        if house or ignore:
+            raise FireNetError(f"house and ignore apply to a .fds file. For {scene.path}, they were settled on import.")
         if Path(output).exists() and scene.path.samefile(output):
             raise FireNetError(f"{output} is the scene to roll out. Write the prediction under another name.")
         scenario, start_s, length = scene.scenario, float(scene.times[0]), len(scene) - 1
-        start = {name: scene.read(name, 0) for name in FIELDS} if scene.has_gas else None
+        start = scene.frame(0) if scene.has_gas else None
     steps = length if steps is None else steps
     if steps < 0:
         raise FireNetError(f"Cannot roll out {steps} steps. Give zero or more.")

@@ -1,13 +1,16 @@
 """The network's shape."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
 from firenet.records import Record
 
-PerLevel = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt]
+Width = Annotated[int, Field(gt=0, le=1024)]
+Depth = Annotated[int, Field(gt=0, le=16)]
 
+SIZES = ("widths", "depths", "face_width")
+"""The settings that a preset supplies, and that weights must agree on."""
 PRESETS: dict[str, dict[str, Any]] = {
     "full": {},
     "small": {"widths": (16, 48, 64, 64), "depths": (2, 2, 1, 1), "face_width": 64},
@@ -17,15 +20,15 @@ PRESETS: dict[str, dict[str, Any]] = {
 class ModelSettings(Record):
     preset: Literal["full", "small"] = "full"
     """Supplies the three sizes below where they are not given: full, or small for CPUs."""
-    widths: PerLevel = (32, 128, 256, 256)
+    widths: tuple[Width, Width, Width, Width] = (32, 128, 256, 256)
     """Channels on the corners and at 4, 16 and 64 m."""
-    depths: PerLevel = (2, 4, 2, 2)
+    depths: tuple[Depth, Depth, Depth, Depth] = (2, 4, 2, 2)
     """Layers at each level, on the way down and again on the way up. The 64 m level is passed once."""
-    face_width: PositiveInt = 128
+    face_width: Width = 128
     """Width of the face head's two hidden layers."""
     pmma_burning: Literal["built-in", "learned"] = "built-in"
     """Whether a lit PMMA face follows the scenario's flux-scaled curve, or the face head."""
-    floor_gradient: float = Field(1.0, ge=0, le=1)
+    floor_gradient: float = Field(default=1.0, ge=0, le=1)
     """The share of the gradient that passes where a floor clamps a value; 1 is straight-through."""
 
     @model_validator(mode="before")

@@ -32,9 +32,6 @@ class FireNet(nn.Module):
         self.unet = UNet(INPUT_CHANNELS, settings.widths, settings.depths)
         self.gas_head = GasHead(settings.widths[0], INPUT_CHANNELS)
         self.face_head = FaceHead(settings.widths, len(FACE_FIELDS) + FACE_STATIC_CHANNELS + 1, settings.face_width)
-        for parameter in self.unet.parameters():
-            if parameter.dim() == 5:
-                parameter.data = parameter.data.contiguous(memory_format=torch.channels_last_3d)
 
     def forward(self, state: State, forcing: Forcing, domain: Domain) -> State:
         gas, wall = self.encode_gas(state, domain), self.encode_wall(state, domain)

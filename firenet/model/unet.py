@@ -6,10 +6,20 @@ from itertools import pairwise
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
-from torch.nn import functional
 
 from firenet.backends import HaloConvolution
+from firenet.model import fused
 from firenet.model.domain import Domain
+
+
+class Kernel(nn.Conv3d):
+    """Holds a 3×3×3 convolution's weights in the one layout that all backends take. A backend does the convolving."""
+
+    bias: Tensor
+
+    def __init__(self, width_in: int, width_out: int) -> None:
+        super().__init__(width_in, width_out, 3)
+        self.weight.data = self.weight.data.contiguous(memory_format=torch.channels_last_3d)
 
 
 class Layer(nn.Module):
@@ -18,13 +28,14 @@ class Layer(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.kernel = nn.Conv3d(width, width, 3)
+        self.kernel = Kernel(width, width)
         self.open_fill = nn.Parameter(torch.zeros(width))
         self.ground_fill = nn.Parameter(torch.zeros(width))
 
     def forward(self, features: Float[Tensor, "n width"], convolve: HaloConvolution) -> Float[Tensor, "n width"]:
         fill = torch.where(convolve.fill_is_ground, self.ground_fill, self.open_fill)
-        return features + convolve(functional.gelu(self.norm(features)), fill, self.kernel.weight, self.kernel.bias)
+        active = fused.gelu(self.norm(features).to(convolve.dtype))
+        return fused.add(features, convolve(active, fill, self.kernel.weight, self.kernel.bias))
 
 
 class Stage(nn.ModuleList):
@@ -40,7 +51,7 @@ class Stage(nn.ModuleList):
 class UNet(nn.Module):
     def __init__(self, input_channels: int, widths: Sequence[int], depths: Sequence[int]) -> None:
         super().__init__()
-        self.first_layer = nn.Conv3d(input_channels, widths[0], 3)
+        self.first_layer = Kernel(input_channels, widths[0])
         self.encoder = nn.ModuleList(map(Stage, widths, [depths[0] - 1, *depths[1:]]))
         self.decoder = nn.ModuleList(map(Stage, widths[:-1], depths[:-1]))
         self.widen = nn.ModuleList(nn.Linear(fine, coarse) for fine, coarse in pairwise(widths))
@@ -50,7 +61,6 @@ class UNet(nn.Module):
         self, inputs: Float[Tensor, "node channel"], free_stream: Float[Tensor, "fill channel"], domain: Domain
     ) -> list[Float[Tensor, "n width"]]:
         """The decoder's features on the nodes and at each level."""
-        convolutions = [domain.convolve, *(level.convolve for level in domain.levels)]
         first = domain.convolve(inputs, free_stream, self.first_layer.weight, self.first_layer.bias).float()
         features = [self.encoder[0](first, domain.convolve)]
         for finer, level in enumerate(domain.levels):
@@ -58,6 +68,6 @@ class UNet(nn.Module):
             features.append(self.encoder[finer + 1](pooled, level.convolve))
         for finer, level in reversed(list(enumerate(domain.levels))):
             # Narrowing before the copy does the product on 64 times fewer rows.
-            joined = features[finer] + level.unpool(self.narrow[finer](features[finer + 1]))
-            features[finer] = self.decoder[finer](joined, convolutions[finer])
+            joined = fused.add(features[finer], level.unpool(self.narrow[finer](features[finer + 1])))
+            features[finer] = self.decoder[finer](joined, domain.convolutions[finer])
         return features

@@ -1,7 +1,10 @@
 """Weights on disk: safetensors with the model's settings as JSON, so that loading runs no code."""
 
 import json
+import textwrap
+import zlib
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +29,11 @@ def shipped_weights() -> dict[str, Path]:
     return {path.stem: path for path in DATA.glob("*.safetensors")}
 
 
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    """safetensors has none, and a flipped bit in a weight would go unnoticed."""
+    return str(reduce(lambda crc, name: zlib.crc32(tensors[name].numpy().tobytes(), crc), sorted(tensors), 0))
+
+
 def save_checkpoint(
     path: Path | str,
     model: FireNet,
@@ -35,13 +43,15 @@ def save_checkpoint(
 ) -> None:
     """Write the model, with any further tensors and JSON values that its trainer wants back."""
     everything = {_MODEL + name: tensor for name, tensor in model.state_dict().items()} | dict(tensors or {})
+    everything = {name: tensor.cpu().contiguous() for name, tensor in everything.items()}
     metadata = {
         "format": FORMAT,
         "format_version": str(FORMAT_VERSION),
         "model": model.settings.model_dump_json(),
         "notes": json.dumps(notes or {}),
+        "crc32": _checksum(everything),
     }
-    contents = safetensors.torch.save({name: tensor.contiguous() for name, tensor in everything.items()}, metadata)
+    contents = safetensors.torch.save(everything, metadata)
     with atomic_path(path, overwrite) as scratch:
         scratch.write_bytes(contents)
 
@@ -70,11 +80,21 @@ def load_checkpoint(name: Path | str) -> tuple[FireNet, dict[str, Tensor], dict[
                     "Upgrade FireNet."
                 )
             tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
+        if _checksum(tensors) != metadata["crc32"]:
+            raise ValueError("its values do not match their checksum")
         model = FireNet(ModelSettings.model_validate_json(metadata["model"]))
         model.load_state_dict({key.removeprefix(_MODEL): tensors.pop(key) for key in list(tensors) if _MODEL in key})
         return model, tensors, json.loads(metadata["notes"])
-    except (safetensors.SafetensorError, ValidationError, OSError, KeyError, ValueError, RuntimeError) as error:
-        cause = str(error).splitlines()[0]
+    except (
+        safetensors.SafetensorError,
+        ValidationError,
+        OSError,
+        KeyError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+    ) as error:
+        cause = textwrap.shorten(str(error), 160)
         raise FireNetError(
             f"{path} is damaged or is not a checkpoint ({cause}). Restore a copy, or train again."
         ) from error

@@ -92,6 +92,10 @@ class Scene:
             return values
         return (values - np.float32(CODE_OF_ZERO)) * self._steps[name][frames, None]
 
+    def frame(self, number: int) -> dict[str, Float[np.ndarray, " n"]]:
+        """Every field of one frame. The scene must have gas."""
+        return {name: self.read(name, number) for name in FIELDS}
+
     def batches(self, stop: int | None = None) -> Iterator[slice]:
         """Ranges of frames that cover the scene, each small enough to hold in memory."""
         stop = len(self) if stop is None else stop

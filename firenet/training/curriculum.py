@@ -66,15 +66,15 @@ class Window(NamedTuple):
 
 
 class Curriculum(Record):
-    stages: tuple[Stage, ...] = Field(FULL_STAGES, min_length=1)
+    stages: tuple[Stage, ...] = Field(default=FULL_STAGES, min_length=1)
     """In order. Each has `updates` and `steps`, and optionally `relays`, `free_steps` and `gradient_steps`."""
     scale: PositiveFloat = 1.0
     """A factor on every stage's updates, and on the other counts of updates, to fit a recipe to a budget."""
-    long_share: float = Field(0.5, ge=0, le=1)
+    long_share: float = Field(default=0.5, ge=0, le=1)
     """The share of long rollouts, outside relays, in stages that have them."""
-    cold_share: float = Field(0.0, ge=0, le=1)
+    cold_share: float = Field(default=0.0, ge=0, le=1)
     """The share of windows, outside relays, without any fire, which teach that none starts by itself."""
-    early_share: float = Field(0.0, ge=0, le=1)
+    early_share: float = Field(default=0.0, ge=0, le=1)
     """The share of short windows drawn from the first `early_s` seconds. The rest are uniform over the run."""
     early_s: PositiveFloat = 22.0
     """The span of those early starts, in s."""

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Generator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -105,7 +105,7 @@ def _opened(path: Path, _owner: int) -> Scene:
     return Scene(path)
 
 
-def _unchanged(sample: Sample) -> Sample:
+def _unchanged(sample: Any) -> Any:
     return sample
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from firenet.errors import FireNetError
 from firenet.files import atomic_path
 from firenet.model import save_checkpoint
+from firenet.model.weights import weights_path
 from firenet.training.monitor import Monitor
 from firenet.training.ranks import joined_ranks
 from firenet.training.run_folder import Progress, RunFolder
@@ -113,7 +114,9 @@ def train(
 ) -> TrainResult:
     """Train, or continue the run that the output folder holds. `until` stops it after that many updates in all."""
     settings = load_settings(config, overrides)
-    settings.chosen_precision()  # refuses a missing backend or device before anything is written
+    settings.chosen_precision()  # like the next lines, this refuses bad input before anything is written
+    if settings.initial_weights:
+        weights_path(settings.initial_weights)
     split, folder, updates = split_scenes(settings), RunFolder(settings.output), settings.curriculum.updates
     with ExitStack() as stack:
         ranks = stack.enter_context(joined_ranks(settings.torch_device()))
@@ -125,9 +128,7 @@ def train(
         stop = stack.enter_context(_stop_requests())
         trainer = Trainer(settings, split, ranks)
         stack.callback(trainer.residents.close)
-        validation = Validation(
-            (split.held_out or split.training[:1])[ranks.own :: ranks.size], trainer.residents.domain
-        )
+        validation = Validation(split.validation[ranks.own :: ranks.size], trainer.residents.domain)
         monitor = (
             stack.enter_context(Monitor(folder.curves, settings.curriculum, trainer.progress)) if ranks.leads else None
         )

@@ -53,7 +53,8 @@ class Objective:
             state = self._with_noise(carried or self._with_hidden_faces(state, window.start), sample)
             state, free_exposure, hottest = self._run_freely(state, window)
 
-        states, summaries, pointwise = [], [], []
+        states: list[State] = []
+        summaries, pointwise = [], []
         for forcing, target in zip(self._forcing(window), targets, strict=True):
             step = partial(self._scored_step, window.kind)
             if self.settings.recompute_steps and len(states) < window.steps - 1:

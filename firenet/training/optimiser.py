@@ -19,9 +19,9 @@ class OptimiserSettings(Record):
     """At its peak."""
     weight_decay: NonNegativeFloat = 0.01
     """Decoupled, on matrices and kernels only."""
-    warmup_share: float = Field(0.01, ge=0, lt=1)
+    warmup_share: float = Field(default=0.01, ge=0, lt=1)
     """The share of the run over which the rate rises to its peak. It then falls along a cosine."""
-    final_share: float = Field(0.01, ge=0, le=1)
+    final_share: float = Field(default=0.01, ge=0, le=1)
     """The last learning rate, as a share of the peak."""
     gradient_clip: PositiveFloat = 1.0
     """The largest norm of the gradient."""

@@ -1,6 +1,7 @@
 """A training run's settings, from a YAML file and `key=value` overrides."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,8 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, Posi
 
 from firenet.errors import FireNetError
 from firenet.model import ModelSettings, Runtime
-from firenet.records import Record, validated
+from firenet.model.settings import SIZES
+from firenet.records import Record, setting_names, validated
 from firenet.training.curriculum import Curriculum
 from firenet.training.losses.settings import LossSettings
 from firenet.training.optimiser import OptimiserSettings
@@ -17,7 +19,7 @@ from firenet.training.optimiser import OptimiserSettings
 PRESETS = Path(__file__).parent / "presets"
 LARGEST_CONFIG_BYTES = 2**20
 
-Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path | int) else value)]
+Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
 
 
@@ -33,11 +35,11 @@ class DataSettings(Record):
 
 
 class TrainSettings(Runtime):
-    scenes: Names = Field(("cabin",), min_length=1)
+    scenes: Names = Field(default=("cabin",), min_length=1)
     """Scene files, folders of them, patterns, or the name cabin."""
     validation_scenes: Names = ()
     """Scenes that are held out and rolled out. Without any, the first training scene is rolled out."""
-    validation_share: float = Field(0.0, ge=0, lt=1)
+    validation_share: float = Field(default=0.0, ge=0, lt=1)
     """A share of `scenes` to hold out as well, chosen by the seed."""
     twins: Names = ()
     """Reruns of training scenes with another FDS seed, which set those scenes' dead zones."""
@@ -66,8 +68,17 @@ class TrainSettings(Runtime):
     data: DataSettings = DataSettings()
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a key given twice, which PyYAML would settle silently, and aliases, which can expand without bound."""
+_KNOWN = setting_names(TrainSettings)
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text for its setting to convert, so that `1e-3` is a number and `output=007` a name.
+
+    It refuses a key given twice, which PyYAML would settle silently, and aliases, which can expand without bound.
+    """
+
+    def construct_scalar(self, node: Any) -> Any:
+        return None if node.style is None and node.value in ("", "~", "null") else super().construct_scalar(node)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):
@@ -111,31 +122,36 @@ def parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
     return {key.strip(): _parse(text, f"The value of {key}") for key, text in (o.split("=", 1) for o in overrides)}
 
 
-def _put(values: dict[str, Any], dotted: str, value: Any) -> None:
-    """Set a dotted key. A mapping is merged into what is there, and so changes only the keys that it names."""
-    if isinstance(value, Mapping) and value:
-        for key, inner in value.items():
-            _put(values, f"{dotted}.{key}", inner)
-        return
-    *groups, name = dotted.split(".")
-    for group in groups:
-        values = values.setdefault(group, {})
-        if not isinstance(values, dict):
-            raise FireNetError(f"Cannot set {dotted}: {group} has no settings inside it. Give {group} as a whole.")
-    if name == "preset" and value != values.get(name):
-        for size in ("widths", "depths", "face_width"):
-            values.pop(size, None)
-    values[name] = value
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """By dotted key, so that a later layer changes only the settings that it names."""
+    flat = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        if not any(setting.startswith(f"{name}.") for setting in _KNOWN):
+            flat[name] = value
+        elif isinstance(value, Mapping | Record | None):
+            flat |= _flatten(dict(value or {}), f"{name}.")
+        else:
+            raise FireNetError(f"{name} is a group of settings, not {value!r}. Set one of them, as {name}.NAME=VALUE.")
+    return flat
+
+
+def _nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for dotted, value in flat.items():
+        *groups, name = dotted.split(".") if dotted in _KNOWN else [dotted]
+        reduce(lambda inner, group: inner.setdefault(group, {}), groups, nested)[name] = value
+    return nested
 
 
 def load_settings(
     config: TrainSettings | Path | str = "full", overrides: Sequence[str] | Mapping[str, Any] = ()
 ) -> TrainSettings:
     """Settings from a YAML file, a preset's name or other settings, with `overrides` on top."""
-    given = config.model_dump(mode="json") if isinstance(config, TrainSettings) else _read(config)
-    changes = overrides if isinstance(overrides, Mapping) else parse_overrides(overrides)
-    values: dict[str, Any] = {}
-    for layer in (given, changes):
-        for key in sorted(layer, key=lambda key: not str(key).endswith("preset")):
-            _put(values, str(key), layer[key])
-    return validated(TrainSettings, values, "the settings" if isinstance(config, TrainSettings) else str(config))
+    values = _flatten(dict(config) if isinstance(config, TrainSettings) else _read(config))
+    changes = _flatten(overrides if isinstance(overrides, Mapping) else parse_overrides(overrides))
+    if "model.preset" in changes:
+        values = {key: value for key, value in values.items() if key.removeprefix("model.") not in SIZES}
+    return validated(
+        TrainSettings, _nest(values | changes), "the settings" if isinstance(config, TrainSettings) else str(config)
+    )

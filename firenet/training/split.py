@@ -21,6 +21,10 @@ class Split(NamedTuple):
     twins: dict[Path, list[Path]]
     """By the training scene that they repeat."""
 
+    @property
+    def validation(self) -> list[Path]:
+        return self.held_out or self.training[:1]
+
 
 def find_scenes(names: Sequence[str]) -> list[Path]:
     paths = []

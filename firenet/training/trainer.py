@@ -7,12 +7,14 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 import torch
+from pydantic import TypeAdapter
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from firenet.errors import FireNetError
 from firenet.model import FireNet, State, load_model, save_checkpoint
 from firenet.model.runtime import arithmetic
+from firenet.model.settings import SIZES
 from firenet.model.weights import load_checkpoint
 from firenet.training.data import Sample, Windows
 from firenet.training.losses.balance import Balance
@@ -70,9 +72,7 @@ class Trainer:
         self.positions = range(ranks.own * share, (ranks.own + 1) * share)
         self.relays = Relays(tensors, self.positions, settings.torch_device())
         names = [path.name for path in split.training]
-        self.progress = (
-            Progress(**notes | {"balance": Balance(**notes["balance"])}) if resuming else Progress(scenes=names)
-        )
+        self.progress = TypeAdapter(Progress).validate_python(notes or {"scenes": names})
         if self.progress.scenes != names:
             raise FireNetError(f"{self.folder.path} was trained on other scenes. Restore them, or set another output.")
         self.residents = Residents(self.model, split, settings)
@@ -81,7 +81,7 @@ class Trainer:
             fit_scaling(self.model, (self.residents[n].truth for n in scenes), settings.loss.ground_flux_weight)
         self._loss: nn.Module = _WindowLoss(self.model, settings)
         if ranks.size > 1:
-            self._loss = DistributedDataParallel(self._loss, broadcast_buffers=False)
+            self._loss = DistributedDataParallel(self._loss)
 
     def _first_model(self) -> FireNet:
         settings = self.settings
@@ -90,7 +90,7 @@ class Trainer:
             model = FireNet(settings.model)
         if settings.initial_weights:
             given = load_model(settings.initial_weights)
-            for size in ("widths", "depths", "face_width"):
+            for size in SIZES:
                 if (theirs := getattr(given.settings, size)) != getattr(settings.model, size):
                     wanted = list(theirs) if isinstance(theirs, tuple) else theirs
                     raise FireNetError(f"{settings.initial_weights} has another shape. Set model.{size}={wanted}.")

@@ -5,10 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, takewhile
 from pathlib import Path
 
+import torch
+
 from firenet.evaluation.measurements import Measurements, measure, measure_frames, ratios
-from firenet.fields import FIELDS
-from firenet.model import Domain, FireNet, Simulator
-from firenet.scene import Scene
+from firenet.fields import GAS, GAS_FIELDS
+from firenet.model import Domain, FireNet, Runtime, Simulator, load_model
+from firenet.model.runtime import arithmetic
+from firenet.model.weights import Weights
+from firenet.scene import Scene, SceneLike, open_scene
 
 Ratios = dict[str, float | None]
 
@@ -26,6 +30,22 @@ def score(found: Mapping[str, float | None]) -> float:
     return sum(distances) / max(len(distances), 1)
 
 
+@torch.no_grad()
+def one_step_errors(
+    weights: Weights, scene: SceneLike, runtime: Runtime | None = None, every: int = 1
+) -> dict[str, float]:
+    """Each gas field's rms error after one step from FDS's state, over that of "no change". Below 1 is better."""
+    scene = open_scene(scene)
+    domain = Domain(scene.scenario, runtime)
+    model, squares = load_model(weights).to(domain.device), torch.zeros(2, len(GAS_FIELDS), device=domain.device)
+    for frame in range(0, len(scene) - 1, every):
+        start, true = (domain.state_of(scene.frame(number)) for number in (frame, frame + 1))
+        with arithmetic(domain.precision):
+            predicted = model(start, domain.forcing.between(scene.times[frame : frame + 2])[0], domain)
+        squares += ((torch.stack([predicted.gas, start.gas]) - true.gas) * domain.is_gas).square().sum(1)
+    return dict(zip(GAS, (squares[0] / squares[1]).sqrt().tolist(), strict=True))
+
+
 class Validation:
     def __init__(self, scenes: Sequence[Path], domain_of: Callable[[Scene], Domain]) -> None:
         self._scenes, self._domain_of = scenes, domain_of
@@ -38,7 +58,7 @@ class Validation:
             with Scene(path) as scene:
                 if path not in self._truths:
                     self._truths[path] = measure(scene)
-                start = {name: scene.read(name, 0) for name in FIELDS}
+                start = scene.frame(0)
                 frames = Simulator(model, self._domain_of(scene)).run(len(scene) - 1, start, float(scene.times[0]))
                 wanted = chain([next(frames)], takewhile(lambda _: not interrupted(), frames))
                 found = ratios(measure_frames(scene.scenario, wanted), self._truths[path])

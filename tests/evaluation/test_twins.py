@@ -2,8 +2,10 @@
 
 import pytest
 
-from firenet.evaluation import evaluate, ratios
+from firenet import FireNetError
+from firenet.evaluation import evaluate, measure, ratios
 from firenet.evaluation.model_checks import short_windows
+from firenet.evaluation.twins import measure_twins
 from tests.evaluation.doctored import NoChange, failed
 
 EXPECTED = {
@@ -48,3 +50,17 @@ def test_no_change_is_further_from_fds_than_the_twins_are(evaluation):
     check = short_windows(NoChange(None), evaluation.truth, evaluation.twins, evaluation.comparison.phases)
     assert check.status == "failed"
     assert check.figures[0].high == pytest.approx(6.8, rel=0.1)
+
+
+def test_the_shipped_summary_judges_as_the_twins_themselves_do(shared_scene, cabin_scene):
+    twins = [shared_scene(f"cabin_twin{number}") for number in (1, 2, 3, 4)]
+    stored, fresh = (measure_twins(given, cabin_scene, 401) for given in (["cabin_twins"], twins))
+    truth = measure(cabin_scene)
+    for ours, theirs in zip(stored, fresh, strict=True):
+        assert ratios(ours.measurements, truth) == pytest.approx(ratios(theirs.measurements, truth), rel=1e-5)
+    assert stored[1].window_distances == pytest.approx(fresh[1].window_distances, rel=1e-5)
+
+
+def test_the_shipped_summary_refuses_another_truth(tiny_scene):
+    with pytest.raises(FireNetError, match="cabin_twins serves only"):
+        evaluate(tiny_scene, tiny_scene, ["cabin_twins"])

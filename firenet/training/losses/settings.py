@@ -51,11 +51,11 @@ class LossSettings(Record):
     """Of the fluxes on the ground, against those on buildings."""
     plateau_updates: PositiveInt = 1000
     """The 1-step loss is averaged over blocks of this many updates."""
-    plateau_gain: float = Field(0.02, ge=0, lt=1)
+    plateau_gain: float = Field(default=0.02, ge=0, lt=1)
     """It has levelled off when a block gains less than this share on the one before."""
     ramp_updates: PositiveInt = 2000
     """From then, conservation reaches its weight over this many updates."""
-    size_decay: float = Field(0.99, ge=0, lt=1)
+    size_decay: float = Field(default=0.99, ge=0, lt=1)
     """Of the running average of each term's size."""
     smallest_size: PositiveFloat = 1e-3
     """No term is divided by less, so one that is all but met does not take over."""

@@ -1,0 +1,31 @@
+# The full recipe's stages, scaled to a few minutes on 2 cores. It shows the way; it does not pass the checks.
+scenes: [cabin]
+output: runs/cpu
+recompute_steps: false
+validate_every: 450
+model:
+  preset: small
+  floor_gradient: 0.1
+optimiser:
+  kind: muon
+  learning_rate: 4e-3
+  warmup_share: 0.03
+data:
+  workers: 0
+loss:
+  plateau_updates: 100
+  ramp_updates: 100
+curriculum:
+  early_share: 0.35
+  stages:
+    - {updates: 700, steps: 1}
+    - {updates: 120, steps: 2}
+    - {updates: 40, steps: 4}
+    - {updates: 12, steps: 8}
+    - {updates: 6, steps: 12}
+    - {updates: 4, steps: 16}
+    - {updates: 4, steps: 20}
+    - {updates: 4, steps: 20, free_steps: 20, gradient_steps: 1}
+    - {updates: 4, steps: 20, free_steps: 60, gradient_steps: 2}
+    - {updates: 3, steps: 20, free_steps: 200, gradient_steps: 3}
+    - {updates: 3, steps: 20, free_steps: 400, gradient_steps: 4}

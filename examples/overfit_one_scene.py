@@ -1,0 +1,46 @@
+"""Train on the shipped `cabin` run, roll out its 200 s freely, and judge the result.
+
+    python examples/overfit_one_scene.py                  # every stage of the curriculum, briefly
+    python examples/overfit_one_scene.py backend=sparse   # any setting can be changed
+    python examples/overfit_one_scene.py config=cabin     # the long recipe of the shipped weights
+
+Run it again to resume after a stop.
+"""
+
+import sys
+from pathlib import Path
+
+import firenet
+from firenet.training.settings import parse_overrides
+from firenet.training.validation import one_step_errors
+
+
+def main(arguments: list[str]) -> None:
+    changes = parse_overrides(arguments)
+    config = changes.pop("config", "cpu")
+    changes.setdefault("output", f"runs/overfit_{Path(config).stem}_{changes.get('backend', 'dense')}")
+    result = firenet.train(config, changes)
+    if not result.finished:
+        sys.exit("Stopped and saved. Run the same command to go on.")
+    settings, weights = result.settings, result.weights
+    scene, folder = settings.scenes[0], Path(settings.output)
+    twins = settings.twins or (["cabin_twins"] if scene == "cabin" else [])
+    runtime = {"backend": settings.backend, "device": settings.device, "precision": settings.precision}
+
+    errors = one_step_errors(weights, scene, settings, every=3)
+    print('Error after one step, over that of "no change" (below 1 is better):')
+    firenet.print_rows([errors], list(errors))
+
+    prediction = firenet.rollout(scene, weights, folder / "prediction.h5", overwrite=True, **runtime)
+    evaluation = firenet.evaluate(prediction, scene, twins, weights, **runtime)
+    firenet.print_table(evaluation)
+    firenet.write_report(evaluation, folder / "report.html", overwrite=True)
+    firenet.save_picture(prediction, scene, folder / "fds_and_model.png", twins, overwrite=True)
+    print(f"Wrote {folder / 'report.html'} and {folder / 'fds_and_model.png'}")
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except firenet.FireNetError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,53 @@
+"""Stopwatch and memory gauge."""
+
+import os
+import platform
+import time
+from collections.abc import Callable, Mapping
+from itertools import accumulate
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+
+Result = TypeVar("Result")
+
+
+def timed(job: Callable[[], Result], device: torch.device) -> tuple[Result, float]:
+    """The job's result, and the seconds that it took."""
+    synchronise = torch.get_device_module(device).synchronize
+    synchronise()
+    start = time.perf_counter()
+    result = job()
+    synchronise()
+    return result, time.perf_counter() - start
+
+
+def fastest(jobs: Mapping[str, Callable[[], object]], device: torch.device, rounds: int) -> dict[str, float]:
+    """Each job's best time. The jobs take turns, so a busy spell hits them alike, and the first round warms them up."""
+    times = [{name: timed(job, device)[1] for name, job in jobs.items()} for _ in range(rounds)]
+    return {name: min(taken[name] for taken in times) for name in jobs}
+
+
+def peak_bytes(job: Callable[[], object], device: torch.device) -> int:
+    """The most memory that tensors made by the job hold at once."""
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+        before = torch.cuda.memory_allocated(device)
+        job()
+        return torch.cuda.max_memory_allocated(device) - before
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # the profiler would print that it starts and stops
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        job()
+    assert profile.kineto_results is not None
+    events = sorted((e for e in profile.kineto_results.events() if e.name() == "[memory]"), key=lambda e: e.start_ns())
+    return max(accumulate((event.nbytes() for event in events), initial=0))
+
+
+def hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    info = Path("/proc/cpuinfo")
+    names = [line for line in info.read_text().splitlines() if line.startswith("model name")] if info.exists() else []
+    name = names[0].partition(": ")[2] if names else platform.processor()
+    return f"{name}, {torch.backends.cpu.get_cpu_capability()}, {torch.get_num_threads()} threads"

@@ -1,0 +1,77 @@
+"""Training the same recipe with some settings varied, over seeds, into one table."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from firenet.errors import FireNetError
+from firenet.files import atomic_path
+from firenet.model import Domain, load_model
+from firenet.training.loop import TrainResult, train
+from firenet.training.settings import TrainSettings, load_settings
+from firenet.training.split import split_scenes
+from firenet.training.validation import Validation
+
+Row = dict[str, Any]
+
+
+def _folder_name(changes: Mapping[str, Any]) -> str:
+    """Readable, and with a hash where characters had to go, so that no two arms share a folder."""
+    text = ",".join(f"{key}={value}" for key, value in changes.items())
+    safe = re.sub(r"[^\w.,=-]+", "_", text)[:100]
+    return safe if safe == text else f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+
+def _scores(result: TrainResult) -> Row:
+    """The validation rollouts' figures, as means over the scenes. They are kept beside the weights that they are of."""
+    settings, path = result.settings, Path(result.settings.output) / "scores.json"
+    if not path.exists() or path.stat().st_mtime_ns < result.weights.stat().st_mtime_ns:
+        validation = Validation(split_scenes(settings).validation, lambda scene: Domain(scene.scenario, settings))
+        found = list(validation(load_model(result.weights)).values())
+        known = {
+            name: [v for scene in found if (v := scene.get(name)) is not None] for scene in found for name in scene
+        }
+        with atomic_path(path, overwrite=True) as scratch:
+            scratch.write_text(json.dumps({name: float(np.mean(v)) if v else None for name, v in known.items()}))
+    return json.loads(path.read_text())
+
+
+def ablate(
+    config: TrainSettings | Path | str,
+    vary: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]],
+    output: Path | str,
+    seeds: Sequence[int] = (0, 1),
+    overrides: Sequence[str] | Mapping[str, Any] = (),
+) -> list[Row]:
+    """Train every arm with every seed, and return a row for each: its settings, cost and rollout figures.
+
+    `vary` gives the values of each dotted setting, and all combinations are run; or it lists the arms, each as its
+    changes. Finished runs are kept and a stopped one resumes, so the same call can simply be made again. The rows are
+    also written to `table.json` in `output`.
+    """
+    base = load_settings(config, overrides)
+    if isinstance(vary, Mapping):
+        if lone := [key for key, values in vary.items() if isinstance(values, str) or not isinstance(values, Sequence)]:
+            raise FireNetError(f"{lone[0]} has nothing to vary. Give a list of its values.")
+        vary = [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
+    arms = [{**arm, "seed": seed} for seed in seeds for arm in vary]
+    runs = [load_settings(base, arm | {"output": Path(output) / _folder_name(arm)}) for arm in arms]
+    for settings in runs:
+        settings.chosen_precision()  # a missing backend stops the study now, not when its turn comes
+    rows = []
+    for arm, settings in zip(arms, runs, strict=True):
+        result = train(settings)
+        if not result.finished:
+            raise FireNetError(f"Stopped and saved in {settings.output}. Make the same call to go on.")
+        progress = result.progress
+        cost = {"updates": progress.update, "seconds": progress.seconds, "skipped": sum(progress.skipped.values())}
+        rows.append(arm | cost | _scores(result) | {"weights": str(result.weights)})
+        with atomic_path(Path(output) / "table.json", overwrite=True) as scratch:
+            scratch.write_text(json.dumps(rows, indent=2, default=str))
+    return rows

@@ -1,0 +1,70 @@
+import json
+import runpy
+import sys
+
+import pytest
+import yaml
+
+from firenet.cli import main
+from tests.support import NARROW, require_backend
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Gives the exit status, output and errors of a command."""
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["firenet", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return command
+
+
+def test_from_an_fds_run_to_a_judged_and_exported_prediction(run, tiny_case, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    config = {
+        "scenes": "tiny.h5",
+        "model": NARROW,
+        "curriculum.stages": [{"updates": 2, "steps": 2}],
+        "data.workers": 0,
+    }
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(config))
+    assert run("import", tiny_case, "-o", "tiny.h5")[0] == 0
+    assert run("train", "mine.yaml", "output=run", "backend=graph")[0] == 0
+    assert run("rollout", "tiny.h5", "--weights", "run", "-o", "out.h5", "--steps", 4, "--precision", "fp32")[0] == 0
+    assert json.loads(run("info", "out.h5", "--json")[1])["frames"] == 5
+    assert json.loads(run("evaluate", "out.h5", "tiny.h5", "--json")[1])["frames_compared"] == 5
+    assert run("export", "out.h5", "--format", "csv", "-o", "table")[0] == 0
+    assert list((tmp_path / "table").glob("*.csv"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train cpu lerning_rate=1", "unknown setting lerning_rate"),
+        ("train missing.yaml", "missing.yaml: no such config"),
+        ("rollout cabin --weights none -o out.h5", "none: no such weights"),
+        ("compare missing.h5", "missing.h5: no such scene"),
+        ("bench 3M", "3M"),
+        ("bench --precision fp8", "fp8"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(arguments, message, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, _, errors = run(*arguments.split())
+    assert (status, errors.count("\n")) == (1, 1)
+    assert message in errors
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("backend", ["dense", "sparse"])
+def test_the_overfit_example_goes_through_every_stage_to_the_report(backend, tiny_scene, tmp_path, capsys):
+    require_backend(backend)
+    changes = [f"scenes={tiny_scene.path}", f"output={tmp_path}", f"backend={backend}", f"model={json.dumps(NARROW)}"]
+    stages = ["curriculum.scale=0.001"] if backend == "dense" else ["curriculum.stages=[{updates: 2, steps: 2}]"]
+    runpy.run_path("examples/overfit_one_scene.py")["main"]([*changes, *stages, "validate_every=0"])
+    assert "Living plume" in capsys.readouterr().out
+    assert (tmp_path / "fds_and_model.png").read_bytes().startswith(b"\x89PNG")
+    assert "<html" in (tmp_path / "report.html").read_text("utf-8")

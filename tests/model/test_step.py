@@ -1,0 +1,190 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from firenet import physics, read_scenario
+from firenet.backends.conformance import relative_difference
+from firenet.fields import FACE, GAS, GAS_FIELDS, WALL_FIELDS
+from firenet.grid.faces import Role
+from firenet.grid.symmetry import SYMMETRIES
+from firenet.model import Domain, FireNet, ModelSettings, Runtime, Simulator
+from firenet.model.scaling import compress, expand, floor
+from firenet.scene.forcing import CellValues, Ramp, Wind
+from tests.support import DEVICES, NARROW, narrow_model
+
+
+@pytest.fixture(scope="module")
+def domain(tiny_scene):
+    return Domain(tiny_scene.scenario, Runtime(device="cpu", precision="fp32"))
+
+
+def step(model, domain, state, start_s=4.0):
+    return model(state, domain.forcing.between(np.array([start_s, start_s + 0.5]))[0], domain)
+
+
+def forecast(model, scenario, steps, start=None, start_s=None):
+    return Simulator(model, scenario, device="cpu", precision="fp32").forecast(steps, start, start_s)
+
+
+def assert_close(ours, theirs):
+    for name in theirs:
+        assert relative_difference(torch.tensor(ours[name]), torch.tensor(theirs[name])) < 1e-4, name
+
+
+def test_the_full_preset_has_the_specified_layers():
+    kernels = [module for module in FireNet().modules() if isinstance(module, nn.Conv3d)]
+    assert sorted(kernel.out_channels for kernel in kernels) == [32] * 4 + [128] * 8 + [256] * 6
+    assert {kernel.kernel_size for kernel in kernels} == {(3, 3, 3)}
+
+
+@pytest.mark.parametrize("preset", ["small", "full"])
+def test_the_untrained_model_changes_no_transported_field(preset, domain, tiny_scene):
+    start = domain.state_of(tiny_scene.frame(8))
+    state = step(FireNet(ModelSettings(preset=preset)), domain, start)
+    before, after = (s.gas_fields | s.face_fields for s in (start, state))
+    for field in GAS_FIELDS + WALL_FIELDS:
+        assert torch.equal(after[field.name], before[field.name]) == (field.kind == "change"), field.name
+
+
+@pytest.mark.parametrize("floor_gradient", [1.0, 0.0])
+def test_every_output_of_the_untrained_model_gets_a_gradient(floor_gradient, domain, tiny_scene):
+    model = FireNet(ModelSettings(**NARROW, floor_gradient=floor_gradient))
+    state, true = step(model, domain, domain.state_of(tiny_scene.frame(8))), domain.state_of(tiny_scene.frame(9))
+    sum((ours - theirs).abs().sum() for ours, theirs in zip(state, true, strict=True)).backward()
+    for head in (model.gas_head, model.face_head):
+        assert head.output.weight.grad.norm(dim=1).min() > 0
+
+
+def test_splitting_a_block_leaves_the_output_unchanged(tiny_case, tmp_path):
+    text = (tiny_case / "tiny.fds").read_text()
+    pieces = {
+        "IJK=12,8,8, XB=0,12,0,8,0,8": "IJK=9,8,8, XB=0,9,0,8,0,8 /\n&MESH IJK=3,8,8, XB=9,12,0,8,0,8",
+        "IJK=12,16,8, XB=12,18,0,8,0,4": "IJK=12,9,8, XB=12,18,3.5,8,0,4 /\n&MESH IJK=12,7,8, XB=12,18,0,3.5,0,4",
+    }
+    for whole, split in pieces.items():
+        text = text.replace(whole, split)
+    (tmp_path / "split.fds").write_text(text)
+    results = []
+    for path, blocks in ((tiny_case / "tiny.fds", 4), (tmp_path / "split.fds", 6)):
+        scenario = read_scenario(path)
+        grid, frame = scenario.grid, forecast(narrow_model(), scenario, 3)
+        assert len(grid.blocks) == blocks
+        corners = np.unique(
+            np.column_stack([grid.corner_positions(), grid.per_corner(grid.cell_sizes)]), axis=0, return_index=True
+        )[1]
+        faces = np.lexsort([*scenario.faces.centres(grid).T, scenario.faces.orientation])
+        results.append({name: values[corners if name in GAS else faces] for name, values in frame.items()})
+    assert np.ptp(results[0]["temperature"]) > 1
+    assert_close(*results)
+
+
+@pytest.mark.parametrize("symmetry", SYMMETRIES[1:], ids=str)
+def test_a_turned_scenario_gives_the_turned_result(symmetry, tiny_terrain_scene):
+    def wind(u, v):
+        return Wind(speed=Ramp.constant(np.hypot(u, v)), direction=Ramp.constant(np.degrees(np.arctan2(-u, -v))))
+
+    scenario = replace(tiny_terrain_scene.scenario, wind=wind(4.0, 1.0))
+    grid = scenario.grid
+    new_cell = np.argsort(symmetry.turn_cells(grid, np.arange(len(grid.cell_kind))))
+    turned = replace(
+        scenario,
+        grid=symmetry.turn_grid(grid),
+        faces=symmetry.turn_faces(grid, scenario.faces),
+        wind=wind(*symmetry.turn_vectors(np.array([4.0, 1.0]))),
+        vegetation=CellValues(new_cell[scenario.vegetation.cells], scenario.vegetation.values),
+        sources=tuple(
+            replace(s, strength=CellValues(new_cell[s.strength.cells], s.strength.values)) for s in scenario.sources
+        ),
+    )
+    expected = forecast(narrow_model(), scenario, 2)
+    expected |= {name: symmetry.turn_corners(grid, expected[name]) for name in GAS}
+    expected["u"], expected["v"] = symmetry.turn_vectors(np.stack([expected["u"], expected["v"]], axis=1)).T
+    assert_close(forecast(narrow_model(), turned, 2), expected)
+
+
+def test_forcing_is_read_at_the_time_being_predicted_and_there_is_no_clock(tiny_scene):
+    scenario, model, start = (
+        replace(tiny_scene.scenario, wind=Wind(speed=Ramp.constant(4.0))),
+        narrow_model(),
+        tiny_scene.frame(8),
+    )
+    at = {
+        time_s: forecast(model, scenario, 1, start, time_s)["temperature"] for time_s in (10.0, 18.5, 19.0, 19.5, 150.0)
+    }
+    # The fireline is steady until 19 s and gone at 20 s.
+    np.testing.assert_allclose(at[18.5], at[10.0], rtol=1e-6)
+    np.testing.assert_array_equal(at[19.5], at[150.0])
+    assert min(np.abs(at[19.0] - at[other]).max() for other in (18.5, 19.5)) > 0.01
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("burning", ["built-in", "learned"])
+def test_bounds_and_bookkeeping_hold_by_construction(burning, device, tiny_scene):
+    scenario, model = tiny_scene.scenario, narrow_model(head_size=0.3, pmma_burning=burning)
+    for head in (model.gas_head, model.face_head):
+        head.output.persistence.data.zero_()  # random ones would make each field grow geometrically
+    model.face_head.output.bias.data[[FACE["wall_temperature"], FACE["burning_rate"]]] = torch.tensor([0.6, 4.0])
+    frames = [frame for _, frame in Simulator(model, scenario, device=device).run(12)]
+    run = {name: np.array([frame[name] for frame in frames]) for name in frames[0]}
+    house, pmma, ground = (scenario.faces.role == role for role in (Role.HOUSE, Role.PMMA, Role.GROUND_FUEL))
+    for field in GAS_FIELDS + WALL_FIELDS:
+        assert run[field.name].min() >= (-np.inf if field.floor is None else field.floor)
+    assert (run["wall_temperature"][:, house] == 20).all()
+    emitted = 5.670373e-11 * 293.15**4
+    expected = (run["convective_flux"] + 0.9 * (run["incident_flux"] - emitted))[:, house]
+    np.testing.assert_allclose(run["net_flux"][:, house], expected, rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(run["dose"][-1, house], 0.5 * expected[1:].sum(0), rtol=1e-3, atol=1e-2)
+    np.testing.assert_allclose(-np.diff(run["fuel"], axis=0), 0.5 * run["burning_rate"][1:], atol=1e-6)
+    assert (np.diff(run["fuel"], axis=0) <= 0).all()
+    assert (run["fuel"][-1, ground] == 0).any()
+    assert not run["burning_rate"][:, ~pmma & ~ground].any()
+    was_hot, burns = np.maximum.accumulate(run["wall_temperature"][:, pmma]) >= 371, run["burning_rate"][:, pmma] > 0
+    assert burns.any()
+    assert not was_hot[:2].all()
+    assert not (burns & ~was_hot).any()
+
+
+def test_solid_nodes_stay_at_ambient(domain):
+    state = step(narrow_model(), domain, start := domain.ambient_state())
+    solid = ~domain.is_gas[:, 0]
+    assert solid.any()
+    assert torch.equal(state.gas[solid], start.gas[solid])
+
+
+def test_a_step_never_needs_a_value_on_the_host(tiny_scene, monkeypatch):
+    """Tensors on the meta device have no values, and cannot be mixed with the CPU's: a stand-in for a GPU."""
+    monkeypatch.setattr(Runtime, "torch_device", lambda _: torch.device("meta"))
+    domain = Domain(tiny_scene.scenario, Runtime(precision="bf16"))
+    model = narrow_model().to("meta")
+    state = step(model, domain, domain.ambient_state())
+    (state.gas.sum() + state.faces.sum()).backward()
+    assert (state.gas.dtype, model.unet.first_layer.weight.grad.dtype) == (torch.float32, torch.float32)
+
+
+def test_bf16_stays_near_fp32(tiny_scene):
+    start, model = tiny_scene.frame(8), narrow_model()
+    exact, rounded = (
+        Simulator(model, tiny_scene.scenario, precision=p).forecast(1, start)["w"] - start["w"]
+        for p in ("fp32", "bf16")
+    )
+    assert 0 < np.linalg.norm(rounded - exact) / np.linalg.norm(exact) < 0.02
+
+
+def test_scaling_turns_back_and_has_no_ceiling():
+    values = torch.tensor([-1e6, -3.0, 0.0, 1e-4, 0.5, 1e12], dtype=torch.float64)
+    torch.testing.assert_close(expand(compress(values)), values)
+
+
+@pytest.mark.parametrize("share", [1.0, 0.02])
+def test_a_floor_passes_its_share_of_the_gradient(share):
+    values = torch.tensor([-2.0, 3.0], requires_grad=True)
+    floored = floor(values, torch.tensor(0.0), share)
+    floored.sum().backward()
+    assert (floored.tolist(), values.grad.tolist()) == ([0, 3], pytest.approx([share, 1]))
+
+
+def test_density_matches_air_at_room_temperature():
+    assert physics.density(20.0) == pytest.approx(1.2, abs=0.005)

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from firenet import load_settings
+from firenet.training.curriculum import Curriculum, Stage
+from firenet.training.data import Windows
+from firenet.training.split import Split
+
+
+def draws(curriculum, update, count=2000, frames=401):
+    return [curriculum.draw(update, frames, np.random.default_rng(seed)) for seed in range(count)]
+
+
+def test_the_full_recipe_grows_its_windows_and_then_its_rollouts():
+    curriculum = load_settings("full").curriculum
+    assert curriculum == Curriculum()
+    assert [curriculum.stage_at(u).steps for u in (0, 9999, 10_000, 13_000, 16_000, 19_000, 22_000, 25_000)] == [
+        1,
+        1,
+        2,
+        4,
+        8,
+        12,
+        16,
+        20,
+    ]
+    assert {window.kind for window in draws(curriculum, 27_999, 50)} == {"short"}
+    for update, shape in zip((28_000, 31_000, 34_000, 39_999), ((20, 1), (60, 2), (200, 3), (396, 4)), strict=True):
+        long = [window for window in draws(curriculum, update, 400) if window.kind == "long"]
+        assert {(window.free_steps, window.steps) for window in long} == {shape}
+        assert 160 < len(long) < 240
+
+
+@pytest.mark.parametrize("share", [0.0, 0.35])
+def test_starts_are_uniform_but_for_the_early_share(share):
+    starts = np.array([window.start for window in draws(Curriculum(early_share=share), 0, 3000)])
+    assert (starts.min(), starts.max()) == (0, 399)
+    assert (starts <= 44).mean() == pytest.approx(share + (1 - share) * 45 / 400, abs=0.025)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(
+    st.integers(2, 50),
+    st.integers(1, 30),
+    st.integers(0, 60),
+    st.lists(st.integers(1, 90), max_size=3),
+    st.integers(0, 99),
+)
+def test_a_window_never_leaves_its_scene(frames, steps, free_steps, relays, update):
+    stage = Stage(updates=100, steps=steps, free_steps=free_steps, gradient_steps=4, relays=relays)
+    for window in draws(Curriculum(stages=[stage], early_share=0.3), update, 5, frames):
+        assert 0 <= window.start < window.targets[0] <= window.targets[-1] < frames
+
+
+def test_the_windows_of_a_relay_follow_each_other(quick, tiny_scene):
+    run = quick(curriculum__stages=[{"updates": 12, "steps": 2, "relays": [2, 6]}])
+    windows = Windows(Split([tiny_scene.path], [13], [], {}), run)
+    relay = [windows[update, 0].window for update in range(1, 12, 2)]
+    assert [window.carries_on for window in relay] == [False, True, True] * 2
+    assert [window.start - relay[0].start for window in relay[:3]] == [0, 2, 4]
+    assert not any(windows[update, 0].window.carries_on for update in range(0, 12, 2))
+
+
+def test_many_scenes_are_visited_a_few_at_a_time(quick):
+    windows = Windows(
+        Split(list("abcdefghij"), [13] * 10, [], {}), quick(data={"resident_scenes": 3, "updates_per_visit": 5})
+    )
+    assert windows.scenes_at(0) == windows.scenes_at(4)
+    assert windows.scenes_at(5)[:2] == windows.scenes_at(0)[1:]
+    assert sorted(windows.scenes_at(update)[0] for update in range(0, 50, 5)) == list(range(10))

@@ -1,0 +1,238 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from firenet import FireNetError, Simulator, ablate, load_model, load_settings, train
+from firenet.backends.conformance import relative_difference
+from firenet.model import Domain, save_checkpoint
+from firenet.model.weights import load_checkpoint
+from firenet.training.curriculum import Window
+from firenet.training.data import Sample, read_frames
+from firenet.training.objective import Objective
+from firenet.training.truth import Truth
+from firenet.training.validation import one_step_errors
+from tests.support import BACKENDS, narrow_model, require_backend
+
+COMMAND = ["-m", "firenet", "train"]
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
+
+
+def saved_state(folder):
+    model, tensors, notes = load_checkpoint(Path(folder) / "last.safetensors")
+    return model.state_dict() | tensors, {key: value for key, value in notes.items() if "seconds" not in key}
+
+
+def assert_same_run(one, other):
+    (tensors, notes), (other_tensors, other_notes) = saved_state(one), saved_state(other)
+    torch.testing.assert_close(tensors, other_tensors, rtol=0, atol=0)
+    assert notes == other_notes
+
+
+def as_file(settings, path):
+    path.write_text(yaml.safe_dump(settings.model_dump(mode="json")))
+    return path
+
+
+def outcome(model, scene, settings, window):
+    objective = Objective(model, Truth(scene, Domain(scene.scenario, settings), (), settings.loss.dead_zones), settings)
+    return objective(Sample(0, 0, window, 0, read_frames(scene, [window.start, *window.targets])), dict(settings.loss))
+
+
+@pytest.mark.parametrize(
+    ("window", "names"),
+    [
+        (Window("short", 5, 0, 4), "gas faces overlap exceedance pooled_heat variance conservation"),
+        (Window("long", 2, 5, 3), "dose time_above flux_distribution total_heat coarse_fields conservation"),
+        (Window("cold", 0, 0, 2, relay=-1), "cold"),
+    ],
+    ids=lambda value: getattr(value, "kind", ""),
+)
+def test_each_window_has_its_terms_and_checkpointed_gradients_equal_plain_ones(window, names, quick, tiny_scene):
+    gradients = []
+    for recompute in (True, False):
+        model = narrow_model()
+        terms = outcome(model, tiny_scene, quick(recompute_steps=recompute, loss__variance=1), window).terms
+        assert set(terms) == set(names.split())
+        gradients.append(torch.autograd.grad(sum(terms.values()), list(model.parameters())))
+    assert all(gradient.any() for gradient in gradients[0])
+    assert max(map(relative_difference, *gradients)) < 1e-6
+
+
+def test_a_long_rollout_is_the_free_rollout(quick, tiny_scene):
+    model = narrow_model()
+    ours = outcome(model, tiny_scene, quick(), Window("long", 2, 5, 1, relay=0)).last_state
+    simulator = Simulator(model, tiny_scene.scenario, device="cpu", precision="fp32")
+    *_, (_, free) = simulator.states(6, tiny_scene.frame(2), tiny_scene.times[2])
+    torch.testing.assert_close(ours, free)
+
+
+def test_faces_that_fds_did_not_write_carry_the_models_own_state(quick, shared_scene):
+    scene, model = shared_scene("odd_noground"), narrow_model()
+    model.face_head.output.bias.data += 0.3
+    hidden = ~scene.scenario.faces.recorded & (scene.scenario.face_properties.fuel_load > 0)
+    early, late = (outcome(model, scene, quick(), Window("short", start, 0, 1)).last_state for start in (0, 5))
+    assert hidden.any()
+    assert late.face_fields["fuel"][hidden].sum() < 0.95 * early.face_fields["fuel"][hidden].sum()
+
+
+def test_training_learns_and_leaves_config_curves_and_best_weights(quick, tiny_scene):
+    stages = [{"updates": 60, "steps": 1}]
+    settings = quick(
+        curriculum={"stages": stages, "input_noise": 0},
+        optimiser={"kind": "muon", "learning_rate": 0.02},
+        validate_every=30,
+    )
+    result, folder = train(settings), Path(settings.output)
+    assert (result.finished, result.weights) == (True, folder / "best.safetensors")
+    assert load_settings(folder / "config.yaml") == settings
+    curves = EventAccumulator(str(folder / "curves")).Reload()
+    assert [event.step for event in curves.Scalars("loss/gas")] == [20, 40, 60]
+    errors = one_step_errors(folder / "last.safetensors", tiny_scene)
+    assert all(errors[name] < 1 for name in ("temperature", "u", "v", "w"))
+    best = min(curves.Scalars("validation/tiny/score"), key=lambda event: event.value)
+    assert load_checkpoint(folder)[2]["update"] == best.step
+    assert [found["score"] for found in json.loads((folder / "validation.json").read_text()).values()] == [
+        pytest.approx(best.value)
+    ]
+
+
+@pytest.mark.parametrize("kind", ["adamw", "muon"])
+def test_a_resumed_run_equals_an_uninterrupted_one_bit_for_bit(kind, quick, tmp_path):
+    whole = train(quick(optimiser__kind=kind, validate_every=4, output=tmp_path / "whole"))
+    assert whole.progress.balance.ramp_start is not None
+    for until in (1, 3, 6, None):
+        resumed = train(quick(optimiser__kind=kind, validate_every=4), until=until)
+        assert resumed.finished == (until is None)
+    assert_same_run(tmp_path / "whole", tmp_path / "run")
+
+
+def test_signals_and_kills_lose_nothing(quick, tmp_path):
+    """With a checkpoint after every update, so that a kill is likely to land in a write."""
+    settings = quick(curriculum__scale=3, save_every_s=1e-9, data__workers=1)
+    command, last = (
+        [sys.executable, *COMMAND, as_file(settings, tmp_path / "run.yaml")],
+        tmp_path / "run/last.safetensors",
+    )
+    whole = subprocess.Popen([*command, f"output={tmp_path / 'whole'}", "data.workers=0"], env=ONE_THREAD)
+    for number, status in ((signal.SIGINT, 75), (signal.SIGKILL, -9), (signal.SIGTERM, 75)):
+        reached = saved_state(last.parent)[1]["update"] if last.exists() else 0
+        process = subprocess.Popen(command, env=ONE_THREAD, start_new_session=True, stderr=subprocess.PIPE, text=True)
+        while process.poll() is None and not (last.exists() and saved_state(last.parent)[1]["update"] > reached + 1):
+            time.sleep(0.02)
+        os.killpg(process.pid, number)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+        assert process.returncode == status
+    subprocess.run(command, env=ONE_THREAD, check=True)
+    assert whole.wait() == 0
+    assert_same_run(tmp_path / "whole", tmp_path / "run")
+    assert not list(last.parent.glob(".*.partial"))
+
+
+@pytest.mark.parametrize(("bias", "why"), [(float("nan"), "non-finite"), (60.0, "runaway")])
+def test_a_bad_window_never_reaches_the_weights_and_is_counted(bias, why, quick, tmp_path):
+    model = narrow_model()
+    model.gas_head.output.bias.data[0] = bias
+    save_checkpoint(tmp_path / "bad.safetensors", model)
+    result = train(quick(initial_weights=tmp_path / "bad.safetensors"))
+    assert result.progress.skipped[why] == sum(result.progress.skipped.values()) == 8
+    torch.testing.assert_close(
+        load_model(result.weights).state_dict(), model.state_dict(), rtol=0, atol=0, equal_nan=True
+    )
+    assert EventAccumulator(str(tmp_path / "run/curves")).Reload().Scalars(f"skipped/{why}")[-1].value == 8
+
+
+def test_another_run_is_not_overwritten_unasked(quick, tmp_path):
+    train(quick(), until=1)
+    before = (tmp_path / "run/last.safetensors").read_bytes()
+    with pytest.raises(FireNetError, match=r"other settings: seed, loss.gas"):
+        train(quick(seed=1, loss__gas=2))
+    assert (tmp_path / "run/last.safetensors").read_bytes() == before
+    assert train(quick(seed=1), overwrite=True, until=0).progress.update == 0
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"scenes": ["nowhere.h5"]}, {"backend": "none"}, {"twins": ["cabin"]}, {"initial_weights": "none"}],
+    ids=str,
+)
+def test_bad_input_leaves_no_run_folder(changes, quick, tmp_path):
+    with pytest.raises(FireNetError, match=r"nowhere|none|cabin"):
+        train(quick(**changes))
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_weights_trained_on_one_backend_run_on_the_others(backend, quick, tiny_scene):
+    for name in BACKENDS:
+        require_backend(name)
+    weights, start = train(quick(backend=backend), until=3).weights, tiny_scene.frame(8)
+    steps = [
+        torch.tensor(Simulator(weights, tiny_scene.scenario, name, precision="fp32").forecast(1, start)["w"])
+        for name in BACKENDS
+    ]
+    assert load_model(weights).gas_head.output.weight.any()
+    assert max(relative_difference(step, steps[0]) for step in steps) < 1e-5
+
+
+def test_held_out_scenes_are_scored_and_do_not_touch_the_weights(quick, tiny_scene, tiny_terrain_scene, tmp_path):
+    (tmp_path / "scenes").mkdir()
+    for name, scene in (("a", tiny_scene), ("b", tiny_terrain_scene), ("c", tiny_scene)):
+        shutil.copy(scene.path, tmp_path / f"scenes/{name}.h5")
+    data = {"resident_scenes": 1, "updates_per_visit": 2}
+    train(quick(scenes=tmp_path / "scenes", validation_scenes=tmp_path / "scenes/c.h5", validate_every=8, data=data))
+    train(quick(scenes=tmp_path / "scenes/[ab].h5", output=tmp_path / "without", data=data))
+    assert [Path(name).name for name in json.loads((tmp_path / "run/validation.json").read_text())] == ["c.h5"]
+    torch.testing.assert_close(saved_state(tmp_path / "run")[0], saved_state(tmp_path / "without")[0], rtol=0, atol=0)
+    assert len(list((tmp_path / "without/tables").iterdir())) == 2
+
+
+def test_two_ranks_make_the_update_of_one_process_given_both_windows_and_resume(
+    quick, tiny_scene, tiny_terrain_scene, tmp_path
+):
+    settings = quick(scenes=[tiny_scene.path, tiny_terrain_scene.path], windows_per_update=2, validate_every=8)
+    script = tmp_path / "ranks.py"
+    config = as_file(settings, tmp_path / "run.yaml")
+    script.write_text(
+        "import torch.distributed, firenet\ntorch.distributed.init_process_group('gloo')\n"
+        f"for until in (3, None):\n    firenet.train({str(config)!r}, until=until)\n"
+        "torch.distributed.destroy_process_group()\n"
+    )
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    subprocess.run(
+        [*launch, script],
+        env=ONE_THREAD | {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else ONE_THREAD,
+        check=True,
+        timeout=200,
+    )
+    train(settings, {"output": tmp_path / "one"})
+    (two, two_notes), (one, one_notes) = saved_state(tmp_path / "run"), saved_state(tmp_path / "one")
+    assert one["relay/0/0/place"][0] != one["relay/1/0/place"][0], "the two windows should come from different scenes"
+    assert two_notes["update"] == one_notes["update"] == 8
+    assert max(relative_difference(two[name], one[name]) for name in one if "lowest" not in name) < 1e-3
+
+
+def test_an_ablation_gives_one_row_for_each_arm_and_seed_and_resumes(quick, tmp_path):
+    arguments = quick(curriculum__stages=[{"updates": 2, "steps": 1}]), {"loss.faces": [0, 0.5]}, tmp_path / "study"
+    first = ablate(*arguments, seeds=[0])
+    rows = ablate(*arguments, seeds=[0, 1])
+    assert rows[:2] == first
+    assert [(row["loss.faces"], row["seed"]) for row in rows] == [(0, 0), (0.5, 0), (0, 1), (0.5, 1)]
+    assert len({row["house_dose_ratio"] for row in rows}) == 4
+    assert json.loads((tmp_path / "study/table.json").read_text()) == rows

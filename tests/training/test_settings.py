@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import pytest
+
+from firenet import FireNetError, load_settings
+from firenet.records import setting_names
+from firenet.training import TrainSettings
+
+CLEAN = "# a run\nscenes: [cabin]\nmodel:\n  preset: small\noptimiser:\n  learning_rate: 0.001\n"
+
+
+@pytest.mark.parametrize("path", sorted(Path("configs").glob("*.yaml")), ids=str)
+def test_each_config_is_a_preset(path):
+    assert load_settings(path) == load_settings(path.stem)
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("0.001", "1e-3").encode(),
+        CLEAN.replace("a run", "étude à 20 °C").encode("cp1252"),
+        CLEAN.replace("[cabin]", "cabin").replace("model:\n  preset", "model.preset").encode(),
+        CLEAN.replace("  preset", "  face_width: 64\n  preset").encode(),
+        (CLEAN + "loss:\n  # gas: 2\n").encode(),
+    ],
+)
+def test_a_config_as_people_save_it_reads_as_the_clean_one(contents, tmp_path):
+    (tmp_path / "clean.yaml").write_text(CLEAN)
+    (tmp_path / "saved.yaml").write_bytes(contents)
+    assert load_settings(tmp_path / "saved.yaml") == load_settings(tmp_path / "clean.yaml")
+
+
+def test_overrides_change_only_what_they_name():
+    base = load_settings("cpu")
+    changed = load_settings(
+        base, ["backend=graph", "loss.gas=2e-1", "model={face_width: 8}", "output=2027-01-02", "scenes=007"]
+    )
+    assert (changed.backend, changed.loss.gas, changed.model.face_width) == ("graph", 0.2, 8)
+    assert (changed.output, changed.scenes) == ("2027-01-02", ("007",))
+    assert (changed.model.widths, changed.optimiser) == (base.model.widths, base.optimiser)
+    assert load_settings(base, ["model.face_width=8", "model.preset=full"]).model.face_width == 8
+    assert load_settings(base, ["model.preset=full"]).model.widths == (32, 128, 256, 256)
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides", "message"),
+    [
+        ("bakend: dense", [], r"bad.yaml: unknown setting bakend \(did you mean backend\?\)"),
+        ("", ["learning_rate=1"], r"did you mean optimiser.learning_rate\?"),
+        ("", ["loss.gas=-1"], "loss.gas is '-1': Input should be greater than or equal to 0"),
+        ("", ["loss.gas=nan"], "loss.gas is 'nan'.*finite"),
+        ("", ["backend"], "key=value"),
+        ("", ["curriculum.stages=[]"], "curriculum.stages"),
+        ("seed: 1\nseed: 2", [], "seed is given twice.*line 2"),
+        ("model:\n\tpreset: small", [], "bad.yaml is not valid YAML.*line 2"),
+        ("seed: !!python/object/apply:os.getpid []", [], "bad.yaml"),
+        ("a: &a [1]\nb: *a", [], "aliases"),
+        ("[" * 5000, [], "bad.yaml is not valid YAML"),
+        ("just words", [], "holds no settings"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_setting_is_named(text, overrides, message, tmp_path):
+    (tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(FireNetError, match=message):
+        load_settings(tmp_path / "bad.yaml", overrides)
+
+
+def test_the_manual_lists_every_setting():
+    page = Path("docs/settings.md").read_text("utf-8")
+    assert [name for name in setting_names(TrainSettings) if f"`{name}`" not in page] == []
