@@ -2,13 +2,13 @@
 scenes: [cabin]
 output: runs/cabin
 recompute_steps: false
-validate_every: 400
+validate_every: 650
 model:
   preset: small
   floor_gradient: 0.1
 optimiser:
-  kind: muon
-  learning_rate: 4e-3
+  kind: soap
+  learning_rate: 5e-3
   weight_decay: 0.02
 data:
   workers: 0

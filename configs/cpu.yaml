@@ -7,8 +7,8 @@ model:
   preset: small
   floor_gradient: 0.1
 optimiser:
-  kind: muon
-  learning_rate: 4e-3
+  kind: soap
+  learning_rate: 5e-3
   warmup_share: 0.03
 data:
   workers: 0

@@ -20,6 +20,7 @@ _HOMES = {
     "model": ("Simulator", "load_model", "rollout"),
     "evaluation": ("evaluate", "print_table", "save_picture", "write_report"),
     "training": ("ablate", "load_settings", "train"),
+    "demo": ("run_demo",),
     "benchmark": ("bench", "compare"),
     "tables": ("print_rows",),
 }

@@ -19,7 +19,7 @@ LAYERS = [
     {"fds", "backends"},
     {"model"},
     {"evaluation"},
-    {"training"},
+    {"training", "demo"},
     {"benchmark"},
     {"cli"},
     {"__init__", "__main__"},

@@ -13,6 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(results.demo)
 app.command("import")(scenes.import_)
 app.command()(scenes.info)
 app.command()(models.train)

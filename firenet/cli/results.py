@@ -71,3 +71,21 @@ def export(
 
     for path in export_scene(scene, format, output, overwrite):
         say(f"Wrote {path}")
+
+
+def demo(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")] = Path(
+        "firenet_demo"
+    ),
+    all_checks: Annotated[
+        bool, typer.Option("--all-checks", help="Also run the short windows and the cold start.")
+    ] = False,
+    backend: Backend = "dense",
+    overwrite: Overwrite = False,
+) -> None:
+    """Roll out the shipped weights on the shipped scene, judge the result, and write the report."""
+    from firenet.demo import REPORT, run_demo
+    from firenet.evaluation import print_table
+
+    print_table(run_demo(output, all_checks, backend, overwrite), console)
+    say(f"Open {output / REPORT}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy import sparse
 from torch import Tensor
 
@@ -18,7 +18,7 @@ from firenet.grid.symmetry import Symmetry
 from firenet.grid.tables import Tables, build_tables
 from firenet.model import inputs
 from firenet.model.runtime import Runtime
-from firenet.model.state import Frame, State, by_name, values_at_rest
+from firenet.model.state import WIND, Frame, State, by_name, values_at_rest
 from firenet.physics import BurningCurves, FaceProperties
 from firenet.scene.scenario import Scenario
 from firenet.scene.surfaces import burning_curves
@@ -33,10 +33,14 @@ class Level(NamedTuple):
     unpool: LinearMap
 
 
+def mean_wind(scenario: Scenario, z: Float[np.ndarray, " height"]) -> Float[np.ndarray, "height 2"]:
+    """Over the run, in m/s."""
+    return scenario.wind.velocity(np.linspace(scenario.start_s, scenario.end_s, 101)[:, None], z).mean(axis=0)
+
+
 def wind_symmetry(scenario: Scenario) -> Symmetry:
-    """Chosen from the mean wind over the run, halfway up the domain."""
-    times, z = np.linspace(scenario.start_s, scenario.end_s, 101), (scenario.grid.low[2] + scenario.grid.high[2]) / 2
-    return Symmetry.for_wind(*scenario.wind.velocity(times, z).mean(axis=0))
+    """Chosen from the wind halfway up the domain."""
+    return Symmetry.for_wind(*mean_wind(scenario, (scenario.grid.low[2:] + scenario.grid.high[2:]) / 2)[0])
 
 
 class Domain:
@@ -75,7 +79,8 @@ class Domain:
         self.is_gas = torch.tensor(tables.volumes[:, None] > 0, device=self.device)
         self.node_statics = self.tensor(inputs.node_statics(self.scenario, tables))
         self.fill_statics = self.tensor(inputs.fill_statics(self.scenario, tables))
-        self.gas_rest = self.tensor(values_at_rest(GAS_FIELDS, self.scenario.ambient_c))
+        self.gas_rest = self._undisturbed(tables.z, tables.volumes > 0)
+        self.fill_rest = self._undisturbed(tables.stencil.fill_z, ~tables.stencil.fill_is_ground)
         self._merge = self.linear_map(tables.merge)
         self._node_of_corner = torch.tensor(tables.node_of_corner, device=self.device)
         turn, velocity = np.eye(len(GAS_FIELDS)), [GAS["u"], GAS["v"], GAS["w"]]
@@ -84,6 +89,14 @@ class Domain:
             (torch.tensor(np.abs(matrix).argmax(axis=1), device=self.device), self.tensor(matrix.sum(axis=1)))
             for matrix in (turn, turn.T)
         )
+
+    def _undisturbed(self, z: Float[np.ndarray, " n"], is_gas: Bool[np.ndarray, " n"]) -> Float[Tensor, "n gas_field"]:
+        """Ambient air in the mean wind. The network sees the gas as its distance from this."""
+        heights, height_of_point = np.unique(z, return_inverse=True)
+        rest = self.tensor(values_at_rest(GAS_FIELDS, self.scenario.ambient_c)).repeat(len(z), 1)
+        wind = self.symmetry.turn_vectors(mean_wind(self.scenario, heights))[height_of_point]
+        rest[:, WIND] = self.tensor(wind * is_gas[:, None])
+        return rest
 
     def _prepare_faces(self, tables: Tables) -> None:
         scenario, faces = self.scenario, self.scenario.faces

@@ -1,6 +1,8 @@
 """From a scene or an FDS input file to a prediction on disk."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -57,6 +59,9 @@ def rollout(
         raise FireNetError(f"Cannot roll out {steps} steps. Give zero or more.")
 
     simulator = Simulator(weights, scenario, backend, device, precision, scatter)
+    for warning in simulator.warnings:
+        logging.getLogger("firenet").warning("warning: %s", warning)
+    scenario = replace(scenario, notes=(*scenario.notes, *simulator.warnings))
     batch_size = max(1, BATCH_VALUES // 8 // scenario.grid.corner_count)
     with (
         write_scene(output, scenario, steps + 1, "prediction", storage, overwrite=overwrite) as writer,

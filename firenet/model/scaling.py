@@ -47,7 +47,7 @@ class Scaling(nn.Module):
         self.register_buffer("is_change", torch.tensor([float(field.kind == "change") for field in fields]))
         self.register_buffer("lowest", torch.tensor([-torch.inf if f.floor is None else f.floor for f in fields]))
 
-    def encode(self, values: Float[Tensor, "... field"], rest: Float[Tensor, " field"]) -> Float[Tensor, "... field"]:
+    def encode(self, values: Float[Tensor, "... field"], rest: Float[Tensor, "#n field"]) -> Float[Tensor, "... field"]:
         """Zero at `rest`, the value in undisturbed air, and about one in the fire."""
         return compress((values - rest) / self.knee) / self.value_size
 
@@ -56,7 +56,7 @@ class Scaling(nn.Module):
         output: Float[Tensor, "n field"],
         values: Float[Tensor, "n field"],
         encoded: Float[Tensor, "n field"],
-        rest: Float[Tensor, " field"],
+        rest: Float[Tensor, "#n field"],
         floor_gradient: float,
     ) -> Float[Tensor, "n field"]:
         """The next values. An output of zero leaves a transported field exactly as it is, and the others at rest."""
@@ -66,7 +66,7 @@ class Scaling(nn.Module):
         return floor(torch.addcmul(base, expand(end) - expand(start), self.knee), self.lowest, floor_gradient)
 
     def shifted(
-        self, values: Float[Tensor, "n field"], changes: Float[Tensor, "n field"], rest: Float[Tensor, " field"]
+        self, values: Float[Tensor, "n field"], changes: Float[Tensor, "n field"], rest: Float[Tensor, "#n field"]
     ) -> Float[Tensor, "n field"]:
         """The values moved by `changes`, which are in units of each field's typical change in a step."""
         moved = compress((values - rest) / self.knee) + changes * self.change_size

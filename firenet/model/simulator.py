@@ -10,6 +10,7 @@ from firenet.backends import Scatter
 from firenet.fields import STEP_S
 from firenet.grid.faces import Role
 from firenet.grid.tables import Tables
+from firenet.model.coverage import beyond
 from firenet.model.domain import Domain
 from firenet.model.runtime import Precision, Runtime, arithmetic
 from firenet.model.state import Frame, State
@@ -35,6 +36,11 @@ class Simulator:
             options = {"backend": backend, "device": device, "precision": precision, "scatter": scatter}
             scenario = Domain(scenario, validated(Runtime, options, "the rollout's options"), tables)
         self.domain, self.scenario, self.model = scenario, scenario.scenario, model.to(scenario.device)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where the scenario lies outside what the weights were trained on."""
+        return beyond(self.model.coverage, self.scenario)
 
     def for_scenario(self, scenario: Scenario) -> "Simulator":
         """The same weights and options on another scenario."""

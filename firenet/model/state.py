@@ -9,10 +9,12 @@ from jaxtyping import Float
 from torch import Tensor
 
 from firenet import physics
-from firenet.fields import FACE_FIELDS, GAS_FIELDS, Field
+from firenet.fields import FACE_FIELDS, GAS, GAS_FIELDS, Field
 
 Frame = dict[str, Float[np.ndarray, " n"]]
 """Every field by name, over a scene's own corners or faces and in its own axes."""
+WIND = slice(GAS["u"], GAS["v"] + 1)
+"""The gas columns that the wind blows in."""
 
 
 def by_name(values: Float[Tensor, "... field"], fields: Sequence[Field]) -> dict[str, Float[Tensor, "..."]]:

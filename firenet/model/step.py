@@ -6,13 +6,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from firenet import physics
-from firenet.fields import FACE, FACE_FIELDS, GAS, GAS_FIELDS, STEP_S, WALL_FIELDS
+from firenet.fields import FACE, FACE_FIELDS, GAS_FIELDS, STEP_S, WALL_FIELDS
+from firenet.model.coverage import Coverage
 from firenet.model.domain import Domain
 from firenet.model.heads import FaceHead, GasHead
 from firenet.model.inputs import FACE_STATIC_CHANNELS, FORCING_CHANNELS, STATIC_CHANNELS, Forcing
 from firenet.model.scaling import Scaling, compress
 from firenet.model.settings import ModelSettings
-from firenet.model.state import State, by_name, stacked
+from firenet.model.state import WIND, State, by_name, stacked
 from firenet.model.unet import UNet
 
 WALL_CHANNELS = ("wall_temperature", "ground_release", "pmma_release", "ground_fuel_left", "pmma_fuel_left")
@@ -27,6 +28,7 @@ class FireNet(nn.Module):
     def __init__(self, settings: ModelSettings | None = None) -> None:
         super().__init__()
         self.settings = settings = settings or ModelSettings()
+        self.coverage: Coverage = {}
         self.gas_scaling, self.wall_scaling = Scaling(GAS_FIELDS), Scaling(WALL_FIELDS)
         self.memory_scaling = Scaling(FACE_FIELDS[_WALL.stop :])
         self.unet = UNet(INPUT_CHANNELS, settings.widths, settings.depths)
@@ -73,9 +75,9 @@ class FireNet(nn.Module):
 
     def _free_stream(self, forcing: Forcing, domain: Domain) -> Float[Tensor, "fill channel"]:
         """The first layer's inputs outside the domain: ambient air in the wind, and nothing moving under the ground."""
-        wind = domain.forcing.fill_wind(forcing) * ~domain.convolve.fill_is_ground
-        air = domain.gas_rest + functional.pad(wind, (GAS["u"], len(GAS_FIELDS) - GAS["v"] - 1))
-        gas = functional.pad(self.gas_scaling.encode(air, domain.gas_rest), (0, len(WALL_CHANNELS)))
+        air = domain.fill_rest.clone()
+        air[:, WIND] = domain.forcing.fill_wind(forcing) * ~domain.convolve.fill_is_ground
+        gas = functional.pad(self.gas_scaling.encode(air, domain.fill_rest), (0, len(WALL_CHANNELS)))
         return torch.cat([gas, domain.fill_statics, domain.forcing.on_fills(forcing)], dim=1)
 
     def _wall_physics(

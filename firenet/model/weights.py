@@ -10,11 +10,12 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from torch import Tensor
 
 from firenet.errors import FireNetError
 from firenet.files import DATA, atomic_path
+from firenet.model.coverage import Coverage
 from firenet.model.settings import ModelSettings
 from firenet.model.step import FireNet
 
@@ -48,6 +49,7 @@ def save_checkpoint(
         "format": FORMAT,
         "format_version": str(FORMAT_VERSION),
         "model": model.settings.model_dump_json(),
+        "coverage": json.dumps(model.coverage),
         "notes": json.dumps(notes or {}),
         "crc32": _checksum(everything),
     }
@@ -84,6 +86,7 @@ def load_checkpoint(name: Path | str) -> tuple[FireNet, dict[str, Tensor], dict[
             raise ValueError("its values do not match their checksum")
         model = FireNet(ModelSettings.model_validate_json(metadata["model"]))
         model.load_state_dict({key.removeprefix(_MODEL): tensors.pop(key) for key in list(tensors) if _MODEL in key})
+        model.coverage = TypeAdapter(Coverage).validate_json(metadata["coverage"])
         return model, tensors, json.loads(metadata["notes"])
     except (
         safetensors.SafetensorError,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firenet.errors import FireNetError
+from firenet.model.coverage import Coverage, coverage_of, joined
 from firenet.scene import Scenario, Scene
 from firenet.scene.reader import scene_path
 from firenet.training.settings import TrainSettings
@@ -20,6 +21,7 @@ class Split(NamedTuple):
     held_out: list[Path]
     twins: dict[Path, list[Path]]
     """By the training scene that they repeat."""
+    coverage: Coverage
 
     @property
     def validation(self) -> list[Path]:
@@ -55,14 +57,15 @@ def split_scenes(settings: TrainSettings) -> Split:
     if not training:
         raise FireNetError("Every scene is held out, and none is left to train on. Add scenes, or hold out fewer.")
     twin_inputs = {path: Scene(path).scenario for path in twins}
-    frames, twins_of = [], {}
+    frames, coverages, twins_of = [], [], {}
     for path in training + held_out:
         with Scene(path) as scene:
             scene.require_gas()
             if len(scene) < 2:
                 raise FireNetError(f"{path} has a single frame, and so no step to learn. Leave it out.")
             frames.append(len(scene))
+            coverages.append(coverage_of(scene.scenario))
             twins_of[path] = [t for t, given in twin_inputs.items() if t != path and _same_input(given, scene.scenario)]
     if strays := set(twins).difference(*twins_of.values()):
         raise FireNetError(f"{min(strays)} is not a rerun of any of the scenes. Remove it from twins.")
-    return Split(training, frames[: len(training)], held_out, twins_of)
+    return Split(training, frames[: len(training)], held_out, twins_of, joined(coverages[: len(training)]))

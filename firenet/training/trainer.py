@@ -13,6 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from firenet.errors import FireNetError
 from firenet.model import FireNet, State, load_model, save_checkpoint
+from firenet.model.coverage import joined
 from firenet.model.runtime import arithmetic
 from firenet.model.settings import SIZES
 from firenet.model.weights import load_checkpoint
@@ -66,6 +67,7 @@ class Trainer:
         resuming = self.folder.last.exists()
         model, tensors, notes = load_checkpoint(self.folder.last) if resuming else (self._first_model(), {}, {})
         self.model = model.to(settings.torch_device())
+        self.model.coverage = joined([model.coverage, split.coverage])
         self.optimiser = Optimiser(self.model, settings.optimiser)
         self.optimiser.restore(tensors)
         share = (settings.windows_per_update or ranks.size) // ranks.size
@@ -95,6 +97,7 @@ class Trainer:
                     wanted = list(theirs) if isinstance(theirs, tuple) else theirs
                     raise FireNetError(f"{settings.initial_weights} has another shape. Set model.{size}={wanted}.")
             model.load_state_dict(given.state_dict())
+            model.coverage = given.coverage
         return model
 
     def objectives(self, samples: Sequence[Sample]) -> list[Objective]:

@@ -6,6 +6,7 @@ import pytest
 from firenet.evaluation import evaluate
 from firenet.evaluation.frames import Phase
 from firenet.evaluation.model_checks import cold_start, short_windows
+from firenet.evaluation.twins import measure_twins
 from firenet.fields import FIELDS
 from firenet.grid.faces import Role
 from tests.evaluation.doctored import Doctored, NoChange, failed, failed_figures, from_frame, saved
@@ -39,7 +40,7 @@ def test_a_rollout_in_which_nothing_changes_fails_all_but_the_bounds(minute):
 
 
 def test_no_change_fails_the_short_windows_in_every_field(minute, twin):
-    check = short_windows(NoChange(minute.scenario), minute, [twin], PHASES)
+    check = short_windows(NoChange(minute.scenario), minute, measure_twins([twin], minute, len(minute)), PHASES)
     assert [label[0] for label in failed_figures(check)] == ["T", "U", "V", "W"]
 
 
@@ -51,7 +52,7 @@ def test_the_true_future_passes_the_short_windows_but_not_without_a_twin(minute,
             starts.append(round(start_s))
             return {name: minute.read(name, list(minute.times).index(start_s) + steps) for name in start}
 
-    assert short_windows(Oracle(), minute, [twin], PHASES).status == "passed"
+    assert short_windows(Oracle(), minute, measure_twins([twin], minute, len(minute)), PHASES).status == "passed"
     assert starts == list(range(0, 51, 5))
     assert short_windows(Oracle(), minute, [], PHASES).status == "not measured"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from firenet import FireNetError
-from firenet.evaluation import evaluate, measure, ratios
+from firenet.evaluation import evaluate, ratios
 from firenet.evaluation.model_checks import short_windows
 from firenet.evaluation.twins import measure_twins
 from tests.evaluation.doctored import NoChange, failed
@@ -41,24 +41,25 @@ def test_a_twin_passes_once_the_twins_widen_the_placement_limit(evaluation):
     assert (widened.low, widened.high) == pytest.approx((0.893, 1.107), abs=0.01)
 
 
-def test_the_fourth_twin_misses_only_the_house_by_a_hair(evaluation):
-    checks = evaluate(evaluation.twins[3], evaluation.truth).checks
+def test_the_fourth_twin_misses_only_the_house_by_a_hair(evaluation, shared_scene):
+    checks = evaluate(shared_scene("cabin_twin4"), evaluation.truth).checks
     assert [checks[key].status for key in "1467"] == ["not measured", "failed", "passed", "not measured"]
 
 
 def test_no_change_is_further_from_fds_than_the_twins_are(evaluation):
-    check = short_windows(NoChange(None), evaluation.truth, evaluation.twins, evaluation.comparison.phases)
+    check = short_windows(
+        NoChange(None), evaluation.truth, evaluation.comparison.twin_summaries, evaluation.comparison.phases
+    )
     assert check.status == "failed"
     assert check.figures[0].high == pytest.approx(6.8, rel=0.1)
 
 
-def test_the_shipped_summary_judges_as_the_twins_themselves_do(shared_scene, cabin_scene):
-    twins = [shared_scene(f"cabin_twin{number}") for number in (1, 2, 3, 4)]
-    stored, fresh = (measure_twins(given, cabin_scene, 401) for given in (["cabin_twins"], twins))
-    truth = measure(cabin_scene)
+def test_the_shipped_summary_judges_as_the_twins_themselves_do(evaluation):
+    stored, fresh = measure_twins(["cabin_twins"], evaluation.truth, 401), evaluation.comparison.twin_summaries
+    truth = evaluation.comparison.truth
     for ours, theirs in zip(stored, fresh, strict=True):
-        assert ratios(ours.measurements, truth) == pytest.approx(ratios(theirs.measurements, truth), rel=1e-5)
-    assert stored[1].window_distances == pytest.approx(fresh[1].window_distances, rel=1e-5)
+        assert ratios(ours.measurements, truth) == pytest.approx(ratios(theirs.measurements, truth))
+    assert stored[1].window_distances == pytest.approx(fresh[1].window_distances)
 
 
 def test_the_shipped_summary_refuses_another_truth(tiny_scene):

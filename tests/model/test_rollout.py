@@ -10,6 +10,7 @@ from firenet import FireNetError, Simulator, load_model, read_scenario, rollout
 from firenet.fields import FIELDS
 from firenet.grid.faces import Role
 from firenet.model import save_checkpoint, weights
+from firenet.model.coverage import coverage_of
 from tests.support import narrow_model
 
 
@@ -48,6 +49,21 @@ def test_an_input_file_alone_rolls_out_from_ambient_air_in_its_wind(tiny_case, c
     gas = prediction.scenario.grid.gas_octants > 0
     assert len(prediction) == 13
     np.testing.assert_allclose(prediction.read("u", 0)[gas], 4.5, rtol=1e-6)
+
+
+def test_a_scenario_beyond_the_training_scenes_is_reported(tiny_scene, tiny_case, tmp_path, caplog):
+    model = narrow_model()
+    model.coverage = coverage_of(tiny_scene.scenario)
+    save_checkpoint(tmp_path / "model.safetensors", model)
+    assert Simulator(tmp_path / "model.safetensors", tiny_scene.scenario).warnings == []
+    text = (tiny_case / "tiny.fds").read_text().replace("SPEED=4.5", "SPEED=12").replace("(1)=0.05", "(1)=0.2", 1)
+    (tmp_path / "gale.fds").write_text(text)
+    prediction = rollout(tmp_path / "gale.fds", tmp_path / "model.safetensors", tmp_path / "out.h5", steps=0)
+    assert prediction.scenario.notes[-2:] == (
+        "wind speed 10 m up (m/s) is 12; the weights were trained on 4.5",
+        "ground fuel: moisture (kg/kg) is 0.05 to 0.2; the weights were trained on 0.05",
+    )
+    assert "trained on 4.5" in caplog.text
 
 
 def test_a_burner_shows_its_prescribed_release(tiny_case, checkpoint, tmp_path):

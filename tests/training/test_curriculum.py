@@ -56,7 +56,7 @@ def test_a_window_never_leaves_its_scene(frames, steps, free_steps, relays, upda
 
 def test_the_windows_of_a_relay_follow_each_other(quick, tiny_scene):
     run = quick(curriculum__stages=[{"updates": 12, "steps": 2, "relays": [2, 6]}])
-    windows = Windows(Split([tiny_scene.path], [13], [], {}), run)
+    windows = Windows(Split([tiny_scene.path], [13], [], {}, {}), run)
     relay = [windows[update, 0].window for update in range(1, 12, 2)]
     assert [window.carries_on for window in relay] == [False, True, True] * 2
     assert [window.start - relay[0].start for window in relay[:3]] == [0, 2, 4]
@@ -65,7 +65,7 @@ def test_the_windows_of_a_relay_follow_each_other(quick, tiny_scene):
 
 def test_many_scenes_are_visited_a_few_at_a_time(quick):
     windows = Windows(
-        Split(list("abcdefghij"), [13] * 10, [], {}), quick(data={"resident_scenes": 3, "updates_per_visit": 5})
+        Split(list("abcdefghij"), [13] * 10, [], {}, {}), quick(data={"resident_scenes": 3, "updates_per_visit": 5})
     )
     assert windows.scenes_at(0) == windows.scenes_at(4)
     assert windows.scenes_at(5)[:2] == windows.scenes_at(0)[1:]

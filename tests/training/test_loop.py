@@ -89,7 +89,7 @@ def test_training_learns_and_leaves_config_curves_and_best_weights(quick, tiny_s
     stages = [{"updates": 60, "steps": 1}]
     settings = quick(
         curriculum={"stages": stages, "input_noise": 0},
-        optimiser={"kind": "muon", "learning_rate": 0.02},
+        optimiser={"kind": "soap", "learning_rate": 0.02},
         validate_every=30,
     )
     result, folder = train(settings), Path(settings.output)
@@ -106,7 +106,7 @@ def test_training_learns_and_leaves_config_curves_and_best_weights(quick, tiny_s
     ]
 
 
-@pytest.mark.parametrize("kind", ["adamw", "muon"])
+@pytest.mark.parametrize("kind", ["adamw", "soap"])
 def test_a_resumed_run_equals_an_uninterrupted_one_bit_for_bit(kind, quick, tmp_path):
     whole = train(quick(optimiser__kind=kind, validate_every=4, output=tmp_path / "whole"))
     assert whole.progress.balance.ramp_start is not None
