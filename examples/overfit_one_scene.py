@@ -4,7 +4,7 @@
     python examples/overfit_one_scene.py backend=sparse   # any setting can be changed
     python examples/overfit_one_scene.py config=cabin     # the long recipe of the shipped weights
 
-Run it again to resume after a stop.
+Run it again to resume after a stop, or with --overwrite to start afresh.
 """
 
 import sys
@@ -12,19 +12,20 @@ from pathlib import Path
 
 import firenet
 from firenet.training.settings import parse_overrides
+from firenet.training.split import split_scenes
 from firenet.training.validation import one_step_errors
 
 
 def main(arguments: list[str]) -> None:
-    changes = parse_overrides(arguments)
+    changes = parse_overrides([argument for argument in arguments if argument != "--overwrite"])
     config = changes.pop("config", "cpu")
     changes.setdefault("output", f"runs/overfit_{Path(config).stem}_{changes.get('backend', 'dense')}")
-    result = firenet.train(config, changes)
+    result = firenet.train(config, changes, overwrite="--overwrite" in arguments)
     if not result.finished:
         sys.exit("Stopped and saved. Run the same command to go on.")
     settings, weights = result.settings, result.weights
-    scene, folder = settings.scenes[0], Path(settings.output)
-    twins = settings.twins or (["cabin_twins"] if scene == "cabin" else [])
+    scene, folder = split_scenes(settings).training[0], Path(settings.output)
+    twins = settings.twins or (["cabin_twins"] if settings.scenes == ("cabin",) else [])
     runtime = {"backend": settings.backend, "device": settings.device, "precision": settings.precision}
 
     errors = one_step_errors(weights, scene, settings, every=3)

@@ -43,9 +43,7 @@ class HaloConvolution:
         fill = np.concatenate([np.full(stencil.node_count, -1), stencil.halo_fill])[layout]
         outside = np.flatnonzero(fill >= 0)
         self._outside = torch.tensor(outside, device=device)
-        self._spread_fill = LinearMap(
-            sparse.eye_array(len(stencil.fill_z), format="csr")[fill[outside]], device, scatter
-        )
+        self._fill_of_row = torch.tensor(fill[outside], device=device)
         self.fill_is_ground = torch.tensor(stencil.fill_is_ground, device=device)[:, None]
 
     def __call__(
@@ -56,5 +54,5 @@ class HaloConvolution:
         bias: Float[Tensor, " out"],
     ) -> Float[Tensor, "node out"]:
         rows = self._gather(features.to(self.dtype))
-        rows.index_add_(0, self._outside, self._spread_fill(fill).to(self.dtype))
+        rows.index_add_(0, self._outside, fill.index_select(0, self._fill_of_row).to(self.dtype))
         return self.backend.convolve(rows, weight.to(self.dtype), bias.to(self.dtype))

@@ -36,7 +36,7 @@ def _scenario(name: str) -> Scenario:
     return generated_scenario(name) if name in EXTENTS else open_scene(name).scenario
 
 
-def step_times(name: str, runtime: Runtime, folder: Path, rounds: int) -> Figures:
+def step_times(name: str, runtime: Runtime, folder: Path, quick: bool) -> Figures:
     """Of the `full` preset on one scene or generated layout, in seconds."""
     scenario, device = _scenario(name), runtime.torch_device()
     ours, setup_s = timed(lambda: Domain(scenario, runtime), device)
@@ -49,7 +49,14 @@ def step_times(name: str, runtime: Runtime, folder: Path, rounds: int) -> Figure
         "plain_rollout_step_s": jobs.rollout_step(model, plain),
         "conv_floor_s": jobs.convolutions_alone(model, ours),
     }
-    times = fastest(work, device, rounds)
+    if not quick:
+        work["conv3d_alone_s"] = jobs.convolutions_alone(model, ours, directly=True)
+    best = (
+        partial(fastest, device=device, rounds=2, longest_s=10.0)
+        if quick
+        else partial(fastest, device=device, rounds=3, longest_s=30.0)
+    )
+    times = best(work)
     figures = {"scene": name, "corners": scenario.grid.corner_count, "faces": len(scenario.faces), "setup_s": setup_s}
     figures |= times | {
         "rollout_speedup": times["plain_rollout_step_s"] / times["rollout_step_s"],
@@ -62,7 +69,7 @@ def step_times(name: str, runtime: Runtime, folder: Path, rounds: int) -> Figure
             "training_step_s": jobs.training_update(model, ours, scene, 1),
             "plain_training_step_s": jobs.training_update(model, plain, scene, 1),
         }
-        times = fastest(work, device, rounds)
+        times = best(work)
     return figures | times | {"training_speedup": times["plain_training_step_s"] / times["training_step_s"]}
 
 
@@ -110,7 +117,7 @@ def bench(
     figures: Figures = {"device": hardware(runtime.torch_device()), "precision": runtime.chosen_precision()}
     figures["torch"] = torch.__version__
     with tempfile.TemporaryDirectory() as scratch, progress_bar(time_left=False) as progress:
-        row_of = partial(step_times, runtime=runtime, folder=Path(scratch), rounds=2 if quick else 3)
+        row_of = partial(step_times, runtime=runtime, folder=Path(scratch), quick=quick)
         rows = [row_of(name) for name in progress.track(names, description="Timing steps")]
         figures |= next((row for row in rows if row["scene"] == "500k"), rows[-1]) | {"scenes": rows}
         if not quick:

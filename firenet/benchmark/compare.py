@@ -15,7 +15,6 @@ from firenet.benchmark.jobs import random_model
 from firenet.benchmark.meters import fastest, peak_bytes, timed
 from firenet.fields import STEP_S
 from firenet.model import Domain, FireNet, ModelSettings, Runtime, load_model
-from firenet.model.runtime import arithmetic
 from firenet.model.weights import Weights
 from firenet.records import validated
 from firenet.scene import Scene, SceneLike, open_scene
@@ -32,11 +31,15 @@ class Probe:
 
     @torch.no_grad()
     def forward(self) -> object:
-        return self._model(self._state, self._forcing, self._domain)
+        with self._domain.active():
+            return self._model(self._state, self._forcing, self._domain)
 
     def with_backward(self) -> dict[str, Tensor]:
         """Each field's change, and the gradient of every weight and of the state."""
-        model, domain = self._model, self._domain
+        with self._domain.active():
+            return self._outputs_and_gradients(self._model, self._domain)
+
+    def _outputs_and_gradients(self, model: FireNet, domain: Domain) -> dict[str, Tensor]:
         start = self._state._replace(gas=self._state.gas.detach().requires_grad_())
         state = model(start, self._forcing, domain)
         outputs = {"gas": model.encode_gas(state, domain), "faces": model.encode_wall(state, domain)}
@@ -82,8 +85,7 @@ def compare(
         except NotInstalledError as error:
             row["missing"] = str(error)
             continue
-        with arithmetic("fp32"):
-            results, costs = _measure(model.to(place), scene, runtime, rounds)
+        results, costs = _measure(model.to(place), scene, runtime, rounds)
         reference = reference or results
         differences = {name: relative_difference(results[name], reference[name]) for name in reference}
         row["output_difference"] = max(differences.pop("gas"), differences.pop("faces"))

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from firenet.backends import HaloConvolution
+from firenet.backends.dense import DenseBackend
 from firenet.fields import STEP_S
 from firenet.model import Domain, FireNet, ModelSettings
-from firenet.model.runtime import arithmetic
 from firenet.scene import Scenario, Scene, write_scene
 from firenet.training.curriculum import Window
 from firenet.training.data import Sample, read_frames
@@ -45,7 +46,7 @@ def rollout_step(model: FireNet, domain: Domain) -> Callable[[], object]:
     state, (forcing,) = domain.ambient_state(), domain.forcing.between(np.array([0.0, STEP_S]))
 
     def job() -> object:
-        with torch.no_grad(), arithmetic(domain.precision):
+        with torch.no_grad(), domain.active():
             return model(state, forcing, domain)
 
     return job
@@ -60,7 +61,7 @@ def training_update(model: FireNet, domain: Domain, scene: Scene, steps: int) ->
 
     def job() -> None:
         model.zero_grad()
-        with arithmetic(domain.precision):
+        with domain.active():
             Balance().total(objective(sample, weights).terms, weights, settings.loss).backward()
         optimiser.clip_gradient()
         optimiser.step(learning_rate=0.0)
@@ -68,25 +69,26 @@ def training_update(model: FireNet, domain: Domain, scene: Scene, steps: int) ->
     return job
 
 
-def convolutions_alone(model: FireNet, domain: Domain) -> Callable[[], object]:
-    """The network's 3×3×3 convolutions, by the backend's own fastest way, on inputs that are already laid out."""
+def convolutions_alone(model: FireNet, domain: Domain, directly: bool = False) -> Callable[[], object]:
+    """The network's 3×3×3 convolutions, on inputs that are already laid out: as a step does them, or by `conv3d`."""
     unet, levels = model.unet, domain.convolutions
     layers: list[tuple[HaloConvolution, nn.Conv3d]] = [(domain.convolve, unet.first_layer)]
     for stages in (unet.encoder, unet.decoder):
         for convolve, stage in zip(levels, stages, strict=False):
             layers += [(convolve, module) for module in stage.modules() if isinstance(module, nn.Conv3d)]
-    inputs: dict[tuple[HaloConvolution, int], Tensor] = {
-        (convolve, width): torch.randn(len(convolve.backend.layout()), width, device=domain.device).to(convolve.dtype)
-        for convolve, width in {(convolve, layer.in_channels) for convolve, layer in layers}
-    }
+    inputs: dict[tuple[HaloConvolution, int], Tensor] = {}
+    for convolve, layer in layers:
+        shape = len(convolve.backend.layout()), layer.in_channels
+        inputs[convolve, layer.in_channels] = torch.randn(shape, device=domain.device, dtype=convolve.dtype)
     calls = [
         (convolve, inputs[convolve, layer.in_channels], *(p.detach().to(convolve.dtype) for p in layer.parameters()))
         for convolve, layer in layers
     ]
 
     def job() -> None:
-        with arithmetic(domain.precision):
+        with domain.active():
             for convolve, *arguments in calls:
-                convolve.backend.convolve(*arguments)
+                backend = cast(DenseBackend, convolve.backend)
+                (backend.convolve_directly if directly else backend.convolve)(*arguments)
 
     return job

@@ -1,5 +1,6 @@
 """Stopwatch and memory gauge."""
 
+import math
 import os
 import platform
 import time
@@ -16,17 +17,24 @@ Result = TypeVar("Result")
 def timed(job: Callable[[], Result], device: torch.device) -> tuple[Result, float]:
     """The job's result, and the seconds that it took."""
     synchronise = torch.get_device_module(device).synchronize
-    synchronise()
+    synchronise(device)
     start = time.perf_counter()
     result = job()
-    synchronise()
+    synchronise(device)
     return result, time.perf_counter() - start
 
 
-def fastest(jobs: Mapping[str, Callable[[], object]], device: torch.device, rounds: int) -> dict[str, float]:
-    """Each job's best time. The jobs take turns, so a busy spell hits them alike, and the first round warms them up."""
-    times = [{name: timed(job, device)[1] for name, job in jobs.items()} for _ in range(rounds)]
-    return {name: min(taken[name] for taken in times) for name in jobs}
+def fastest(
+    jobs: Mapping[str, Callable[[], object]], device: torch.device, rounds: int, longest_s: float = math.inf
+) -> dict[str, float]:
+    """Each job's best time. The jobs take turns, so a busy spell hits them alike, and the first round warms them up.
+
+    A job that takes more than `longest_s` runs only once.
+    """
+    best = {name: timed(job, device)[1] for name, job in jobs.items()}
+    for _ in range(rounds - 1):
+        best |= {name: min(best[name], timed(job, device)[1]) for name, job in jobs.items() if best[name] < longest_s}
+    return best
 
 
 def peak_bytes(job: Callable[[], object], device: torch.device) -> int:

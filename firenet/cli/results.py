@@ -8,6 +8,8 @@ import typer
 from firenet.cli.options import AsJson, Backend, Device, Overwrite, Precision, SceneArgument, console, print_json, say
 from firenet.files import refuse_existing
 
+OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+
 
 def evaluate(
     prediction: Annotated[str, typer.Argument(help="The scene to judge: a prediction, or a twin.")],
@@ -63,7 +65,7 @@ def export(
     format: Annotated[
         str, typer.Option(metavar="fds|vtk|csv", help="For Smokeview, for ParaView, or a table of the house's faces.")
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")],
+    output: OutputFolder,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a scene or a prediction for other programs."""
@@ -74,9 +76,7 @@ def export(
 
 
 def demo(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")] = Path(
-        "firenet_demo"
-    ),
+    output: OutputFolder = Path("firenet_demo"),
     all_checks: Annotated[
         bool, typer.Option("--all-checks", help="Also run the short windows and the cold start.")
     ] = False,

@@ -27,6 +27,7 @@ _ROLLOUT = {
     "rollout_speedup": "speed-up",
     "conv_floor_s": "floor s",
     "conv_floor_share": "floor share",
+    "conv3d_alone_s": "conv3d alone s",
 }
 _TRAINING = {
     "scene": "scene",

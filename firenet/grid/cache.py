@@ -6,11 +6,16 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 from firenet.archive import load_archive, save_archive
+from firenet.errors import FireNetError
+from firenet.files import require_free_space
 from firenet.grid.blocks import Grid
 from firenet.grid.faces import Faces
 from firenet.grid.halo import Stencil
 from firenet.grid.symmetry import Symmetry
 from firenet.grid.tables import Level, Tables, build_tables
+
+SPARE_BYTES = 2 * 10**9
+"""The cache stops growing when less is free, so that checkpoints still fit."""
 
 
 def cached_tables(grid: Grid, faces: Faces, symmetry: Symmetry, folder: Path) -> Tables:
@@ -24,5 +29,7 @@ def cached_tables(grid: Grid, faces: Faces, symmetry: Symmetry, folder: Path) ->
     with suppress(OSError, BadZipFile, KeyError, ValueError, EOFError):
         return load_archive(path, (Tables, Level, Stencil))
     tables = build_tables(grid, faces, symmetry)
-    save_archive(path, tables)
+    with suppress(FireNetError):  # a cache that cannot be written, or would fill the disk, only costs time
+        require_free_space(path, SPARE_BYTES)
+        save_archive(path, tables)
     return tables

@@ -1,6 +1,7 @@
 """A scenario made ready for the model on one device. Geometry lives here, never in the weights."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from firenet.grid.halo import Stencil
 from firenet.grid.symmetry import Symmetry
 from firenet.grid.tables import Tables, build_tables
 from firenet.model import inputs
-from firenet.model.runtime import Runtime
+from firenet.model.runtime import Runtime, arithmetic
 from firenet.model.state import WIND, Frame, State, by_name, values_at_rest
 from firenet.physics import BurningCurves, FaceProperties
 from firenet.scene.scenario import Scenario
@@ -53,6 +54,12 @@ class Domain:
         self.forcing = inputs.ForcingTable(scenario, self.tables, self.symmetry, self.device, self.runtime.scatter)
         self._prepare_gas(self.tables)
         self._prepare_faces(self.tables)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Steps run inside this: it makes the domain's GPU the current one, and sets its precision."""
+        with torch.cuda.device(self.device if self.device.type == "cuda" else -1), arithmetic(self.precision):
+            yield
 
     def tensor(self, values: np.ndarray | list[float]) -> Float[Tensor, "..."]:
         return torch.tensor(values, dtype=torch.float32, device=self.device)

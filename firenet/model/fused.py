@@ -13,5 +13,6 @@ def gelu(scratch: Float[Tensor, "..."]) -> Float[Tensor, "..."]:
 
 def add(kept: Float[Tensor, "..."], scratch: Float[Tensor, "..."]) -> Float[Tensor, "..."]:
     """The sum, in the precision of `kept`. `scratch` must not be used again."""
-    in_place = scratch.dtype == kept.dtype and not torch.is_grad_enabled()
+    # Autograd would copy a view's whole base to track a change to it.
+    in_place = scratch.dtype == kept.dtype and not (scratch.requires_grad and scratch._is_view())
     return scratch.add_(kept) if in_place else kept + scratch

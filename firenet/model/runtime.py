@@ -1,5 +1,6 @@
 """How and where the model runs. None of this is part of the weights."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -29,7 +30,10 @@ class Runtime(Record):
         known = ["cpu", *(["cuda", *gpus] if gpus else [])]
         if name not in known:
             raise FireNetError(f"There is no device {name!r} here. Choose one of: {', '.join(known)}.")
-        return torch.device(name)
+        if name != "cuda":
+            return torch.device(name)
+        # Named by its index, because each thread has a current GPU of its own.
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
 
     def chosen_precision(self) -> Precision:
         on_gpu, backend_has_bf16 = self.torch_device().type == "cuda", load_backend(self.backend).supports_bf16
@@ -46,12 +50,11 @@ class Runtime(Record):
 @contextmanager
 def arithmetic(precision: Precision) -> Iterator[None]:
     """Set whether a GPU may round fp32 products to TF32. Left alone, cuDNN would do so even when asked for fp32."""
-    operations = torch.backends.cuda.matmul, torch.backends.cudnn.conv  # type: ignore[attr-defined]
-    before = [operation.fp32_precision for operation in operations]
+    matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
+    before = matmul.fp32_precision, cudnn.conv.fp32_precision  # type: ignore[attr-defined]
+    # The older switches set the newer ones too, so that code which reads either kind keeps working.
+    matmul.allow_tf32 = cudnn.allow_tf32 = precision != "fp32"
     try:
-        for operation in operations:
-            operation.fp32_precision = "ieee" if precision == "fp32" else "tf32"
         yield
     finally:
-        for operation, setting in zip(operations, before, strict=True):
-            operation.fp32_precision = setting
+        matmul.allow_tf32, cudnn.allow_tf32 = (setting == "tf32" for setting in before)

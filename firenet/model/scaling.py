@@ -5,6 +5,7 @@ this turns back into a mere square, so a slow drift in a rollout cannot overflow
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from jaxtyping import Float
@@ -13,8 +14,24 @@ from torch import Tensor, nn
 from firenet.fields import Field
 
 
+class _Compress(torch.autograd.Function):
+    """Its slope follows from its result, which spares autograd four saved tensors and their passes."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        scratch = values.abs().mul_(0.5).add_(0.25).sqrt_().add_(0.5)
+        compressed = torch.div(values, scratch, out=scratch)
+        ctx.save_for_backward(compressed)
+        return compressed
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return gradient / ctx.saved_tensors[0].abs().add_(1)
+
+
 def compress(values: Float[Tensor, "..."]) -> Float[Tensor, "..."]:
-    return values / (0.5 + torch.sqrt(0.25 + 0.5 * values.abs()))
+    """The inverse of `expand`."""
+    return _Compress.apply(values)
 
 
 def expand(compressed: Float[Tensor, "..."]) -> Float[Tensor, "..."]:
@@ -49,7 +66,7 @@ class Scaling(nn.Module):
 
     def encode(self, values: Float[Tensor, "... field"], rest: Float[Tensor, "#n field"]) -> Float[Tensor, "... field"]:
         """Zero at `rest`, the value in undisturbed air, and about one in the fire."""
-        return compress((values - rest) / self.knee) / self.value_size
+        return compress((values - rest).div_(self.knee)) / self.value_size
 
     def decode(
         self,

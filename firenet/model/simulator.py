@@ -12,7 +12,7 @@ from firenet.grid.faces import Role
 from firenet.grid.tables import Tables
 from firenet.model.coverage import beyond
 from firenet.model.domain import Domain
-from firenet.model.runtime import Precision, Runtime, arithmetic
+from firenet.model.runtime import Precision, Runtime
 from firenet.model.state import Frame, State
 from firenet.model.weights import Weights, load_model
 from firenet.records import validated
@@ -56,7 +56,7 @@ class Simulator:
         state = self.domain.ambient_state() if start is None else self.domain.state_of(start)
         yield float(times[0]), state
         for time_s, forcing in zip(times[1:], self.domain.forcing.between(times), strict=True):
-            with torch.no_grad(), arithmetic(self.domain.precision):
+            with torch.no_grad(), self.domain.active():
                 state = self.model(state, forcing, self.domain)
             yield float(time_s), state
 

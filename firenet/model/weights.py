@@ -1,6 +1,7 @@
 """Weights on disk: safetensors with the model's settings as JSON, so that loading runs no code."""
 
 import json
+import os
 import textwrap
 import zlib
 from collections.abc import Mapping
@@ -54,8 +55,10 @@ def save_checkpoint(
         "crc32": _checksum(everything),
     }
     contents = safetensors.torch.save(everything, metadata)
-    with atomic_path(path, overwrite) as scratch:
-        scratch.write_bytes(contents)
+    with atomic_path(path, overwrite) as scratch, scratch.open("wb") as file:
+        file.write(contents)
+        file.flush()
+        os.fsync(file.fileno())  # it replaces the only other copy, so it must survive the loss of the machine
 
 
 def weights_path(name: Path | str) -> Path:

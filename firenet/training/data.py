@@ -65,7 +65,9 @@ class Windows(Dataset[Sample | FireNetError]):
         if count <= data.resident_scenes:
             return list(range(count))
         first = update // data.updates_per_visit
-        visits = (divmod(visit, count) for visit in range(first, first + data.resident_scenes))
+        # Each scene keeps its place in the list for as long as it stays, so that a relay can stay on it.
+        slots = data.resident_scenes
+        visits = (divmod(first + (slot - first) % slots, count) for slot in range(slots))
         seed = self._settings.seed
         return [int(np.random.default_rng([seed, _ORDER, lap]).permutation(count)[place]) for lap, place in visits]
 
@@ -73,13 +75,21 @@ class Windows(Dataset[Sample | FireNetError]):
         update, position = index
         first_update = self._settings.curriculum.link_at(update).first_update
         random = np.random.default_rng([self._settings.seed, _WINDOW, first_update, position])
-        scene = int(random.choice(self.scenes_at(update)))
+        scenes, data = self.scenes_at(update), self._settings.data
+        scene = int(random.choice(scenes))
         window = self._settings.curriculum.draw(update, self._split.frames[scene], random)
+        if window.kind == "cold":  # these carry on from each other too, and so must keep to one scene
+            scene = scenes[update // (data.resident_scenes * data.updates_per_visit) % len(scenes)]
         wanted = [window.start, *([] if window.kind == "cold" else window.targets)]
         try:
             frames = read_frames(_opened(self._split.training[scene], id(self)), wanted)
         except FireNetError as error:
             return error  # raised in a worker, it would come back wrapped in a traceback
+        except (RuntimeError, MemoryError) as error:
+            return FireNetError(
+                f"No memory for a window of {self._split.training[scene]} ({error}). Workers pass windows through "
+                "/dev/shm: enlarge it (in Docker, --shm-size), or set data.workers=0."
+            )
         return Sample(position, scene, window, int(random.integers(2**62)) + update, frames)
 
     def stream(self, updates: range, positions: range, pin_memory: bool) -> Generator[Sample, None, None]:
@@ -89,15 +99,24 @@ class Windows(Dataset[Sample | FireNetError]):
             batch_size=None,
             sampler=((update, position) for update in updates for position in positions),
             num_workers=self._settings.data.workers,
+            prefetch_factor=1 if self._settings.data.workers else None,  # a window can take gigabytes
             pin_memory=pin_memory,
             collate_fn=_unchanged,
             worker_init_fn=_leave_signals_to_the_trainer,
             generator=torch.Generator(),
         )
-        for sample in loader:
-            if isinstance(sample, FireNetError):
-                raise sample
-            yield sample
+        try:
+            for sample in loader:
+                if isinstance(sample, FireNetError):
+                    failure = str(sample)
+                    break
+                yield sample
+            else:
+                return
+        except RuntimeError as error:
+            failure = f"Reading windows failed ({str(error).splitlines()[0]}). Resume with fewer data.workers."
+        # Raised out here, no traceback holds on to the workers, which would keep the process from ending.
+        raise FireNetError(failure)
 
 
 @lru_cache(maxsize=16)

@@ -13,13 +13,12 @@ from typing import Any, NamedTuple
 from firenet.errors import FireNetError
 from firenet.files import atomic_path
 from firenet.model import save_checkpoint
-from firenet.model.weights import weights_path
 from firenet.training.monitor import Monitor
 from firenet.training.ranks import joined_ranks
 from firenet.training.run_folder import Progress, RunFolder
 from firenet.training.settings import TrainSettings, load_settings
 from firenet.training.split import split_scenes
-from firenet.training.trainer import Trainer
+from firenet.training.trainer import Trainer, first_model
 from firenet.training.validation import Validation
 
 
@@ -57,7 +56,7 @@ def _validate(trainer: Trainer, validation: Validation, monitor: Monitor | None,
         return False
     results = {scene: found for part, _ in parts for scene, found in part.items()}
     score = sum(found["score"] or 0.0 for found in results.values()) / len(results)
-    if is_best := progress.best_score is None or score < progress.best_score:
+    if is_best := progress.best_score is None or score <= progress.best_score:
         progress.best_score, progress.best_update = score, progress.update
     if monitor:
         monitor.show_validation(results, is_best)
@@ -115,9 +114,9 @@ def train(
     """Train, or continue the run that the output folder holds. `until` stops it after that many updates in all."""
     settings = load_settings(config, overrides)
     settings.chosen_precision()  # like the next lines, this refuses bad input before anything is written
-    if settings.initial_weights:
-        weights_path(settings.initial_weights)
     split, folder, updates = split_scenes(settings), RunFolder(settings.output), settings.curriculum.updates
+    if settings.initial_weights and (overwrite or not folder.last.exists()):
+        first_model(settings)
     with ExitStack() as stack:
         ranks = stack.enter_context(joined_ranks(settings.torch_device()))
         if (settings.windows_per_update or 0) % ranks.size:
@@ -135,7 +134,7 @@ def train(
         trainer.save()
         try:
             _run(trainer, validation, monitor, stop, min(updates, updates if until is None else until))
-        except FireNetError:  # a damaged scene is met between updates, so what was learned can be kept
+        except FireNetError:  # a damaged scene, say, is met between updates, so what was learned can be kept
             if ranks.size == 1:
                 trainer.save()
             raise

@@ -1,8 +1,8 @@
 """One window: roll the model out, and score it against FDS."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -21,6 +21,7 @@ from firenet.training.losses.summary import Summary
 from firenet.training.settings import TrainSettings
 from firenet.training.truth import Truth
 
+Result = TypeVar("Result")
 Terms = dict[str, Float[Tensor, ""]]
 _FLUCTUATING = [column for column, field in enumerate(GAS_FIELDS) if field.kind == "change"]
 
@@ -39,7 +40,8 @@ class Objective:
         self.pointwise = PointwiseLoss(model, truth.domain, settings.loss.ground_flux_weight)
         faces = truth.scene.scenario.faces
         self._hidden = torch.tensor(~faces.recorded[:, None], device=self.domain.device)
-        self._has_hidden_faces = not faces.recorded.all()
+        # A wall that is held at its temperature tells the gas nothing, and so needs no history.
+        self._has_hidden_faces = bool((self._hidden[:, 0] & ~self.domain.temperature_is_held).any())
 
     def __call__(self, sample: Sample, weights: Mapping[str, float], carried: State | None = None) -> Outcome:
         """The terms whose weight is not zero, and always the pointwise ones. `carried` replaces FDS's first state."""
@@ -56,9 +58,9 @@ class Objective:
         states: list[State] = []
         summaries, pointwise = [], []
         for forcing, target in zip(self._forcing(window), targets, strict=True):
-            step = partial(self._scored_step, window.kind)
-            if self.settings.recompute_steps and len(states) < window.steps - 1:
-                step = partial(checkpoint, step, use_reentrant=False, preserve_rng_state=False)
+            step: Callable[..., tuple[State, Summary, Terms]] = partial(self._scored_step, window.kind)
+            if len(states) < window.steps - 1:  # the last step's values are needed again at once
+                step = self._recomputed(step)
             state, summary, step_terms = step(state, forcing, target)
             states.append(state)
             summaries.append(summary)
@@ -125,11 +127,20 @@ class Objective:
         return state._replace(gas=torch.where(self.domain.is_gas, noisy, state.gas))
 
     def _variance(self, states: list[State], targets: list[State]) -> Float[Tensor, ""]:
-        scaling = self.model.gas_scaling
-        runs = (State(torch.stack([state.gas for state in run]), run[0].faces) for run in (states, targets))
-        factor = scaling.value_size / scaling.change_size
-        ours, theirs = ((self.model.encode_gas(run, self.domain) * factor)[..., _FLUCTUATING] for run in runs)
-        return regions.variance(ours, theirs, self.domain.levels[0].pool)
+        scaling, pool = self.model.gas_scaling, self.domain.levels[0].pool
+        centre = self.model.encode_gas(targets[0], self.domain)  # near the mean, so that the squares do not cancel
+
+        def moments(state: State) -> tuple[Tensor, Tensor]:
+            offset = (self.model.encode_gas(state, self.domain) - centre) * (scaling.value_size / scaling.change_size)
+            return regions.moments(offset[:, _FLUCTUATING], pool)
+
+        ours = (self._recomputed(moments)(state) for state in states)
+        return regions.variance(ours, map(moments, targets), pool)
+
+    def _recomputed(self, function: Callable[..., Result]) -> Callable[..., Result]:
+        if not self.settings.recompute_steps:
+            return function
+        return partial(checkpoint, function, use_reentrant=False, preserve_rng_state=False)
 
     def _window_terms(
         self,

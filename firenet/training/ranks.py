@@ -3,10 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import NamedTuple, TypeVar
 
 import torch
 from torch import distributed
+
+from firenet.errors import FireNetError
 
 Value = TypeVar("Value")
 
@@ -14,6 +17,7 @@ Value = TypeVar("Value")
 class Ranks(NamedTuple):
     own: int = 0
     size: int = 1
+    group: distributed.ProcessGroup | None = None
 
     @property
     def leads(self) -> bool:
@@ -24,7 +28,7 @@ class Ranks(NamedTuple):
         """Every rank's value, in rank order. All ranks must call it together."""
         values = [value] * self.size
         if self.size > 1:
-            distributed.all_gather_object(values, value)
+            distributed.all_gather_object(values, value, self.group)
         return values
 
 
@@ -34,12 +38,16 @@ def joined_ranks(device: torch.device) -> Iterator[Ranks]:
         yield Ranks()
         return
     if device.type == "cuda":
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+        if device.index != int(os.environ["LOCAL_RANK"]):
+            raise FireNetError(f"Several ranks cannot share {device}. Leave device unset, and each takes its own GPU.")
+        torch.cuda.set_device(device)
     ours = not distributed.is_initialized()
     if ours:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    # Ranks wait for each other through validation rollouts, which can outlast NCCL's timeout.
+    patient = distributed.new_group(backend="gloo", timeout=timedelta(hours=12))
     try:
-        yield Ranks(distributed.get_rank(), distributed.get_world_size())
+        yield Ranks(distributed.get_rank(), distributed.get_world_size(), patient)
     finally:
         if ours:
             distributed.destroy_process_group()

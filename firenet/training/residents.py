@@ -11,18 +11,22 @@ from firenet.scene import Scene
 from firenet.training.objective import Objective
 from firenet.training.settings import TrainSettings
 from firenet.training.split import Split
-from firenet.training.truth import Truth
+from firenet.training.truth import Survey, Truth
 
 
 class Residents:
     def __init__(self, model: FireNet, split: Split, settings: TrainSettings) -> None:
         self._model, self._split, self._settings = model, split, settings
         self._ready: dict[int, Future[Objective]] = {}
+        self._surveys: dict[int, Survey] = {}
         self._background = ThreadPoolExecutor(1)
         revisited = len(split.training) > settings.data.resident_scenes
         self._cache = settings.data.table_cache or (Path(settings.output) / "tables" if revisited else None)
 
     def domain(self, scene: Scene) -> Domain:
+        for number, ready in list(self._ready.items()):
+            if self._split.training[number] == scene.path and ready.done():
+                return ready.result().domain
         scenario, tables = scene.scenario, None
         if self._cache:
             tables = cached_tables(scenario.grid, scenario.faces, wind_symmetry(scenario), Path(self._cache))
@@ -30,7 +34,9 @@ class Residents:
 
     def _prepare(self, number: int) -> Objective:
         scene = Scene(path := self._split.training[number])
-        truth = Truth(scene, self.domain(scene), self._split.twins[path], self._settings.loss.dead_zones)
+        zones = self._settings.loss.dead_zones
+        truth = Truth(scene, self.domain(scene), self._split.twins[path], zones, self._surveys.get(number))
+        self._surveys[number] = truth.survey
         return Objective(self._model, truth, self._settings)
 
     def keep(self, scenes: Sequence[int]) -> None:

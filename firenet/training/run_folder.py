@@ -18,7 +18,8 @@ from firenet.training.settings import TrainSettings, load_settings
 
 FREE_TO_CHANGE = {
     *("backend", "scatter", "device", "precision", "output", "recompute_steps", "save_every_s"),
-    *("data.workers", "data.table_cache"),
+    *("give_up_after", "data.workers", "data.table_cache"),
+    "windows_per_update",  # its default depends on the ranks, so the trainer checks the value in use
 }
 """Settings that say how a run is computed, and not what it computes."""
 
@@ -32,6 +33,8 @@ class Progress:
     seconds_waiting: float = 0.0
     """For data."""
     skipped: dict[str, int] = field(default_factory=lambda: {"runaway": 0, "non-finite": 0})
+    skipped_in_a_row: int = 0
+    windows_per_update: int = 1
     validated: int = 0
     """The update after which the last validation ended."""
     best_score: float | None = None

@@ -47,7 +47,7 @@ class TrainSettings(Runtime):
     """The run's folder."""
     initial_weights: Name | None = None
     """Weights to fine-tune. They keep their scaling, and `model` must describe them."""
-    seed: NonNegativeInt = 0
+    seed: int = Field(default=0, ge=0, lt=2**63)
     """Decides the first weights, the split and every window."""
     windows_per_update: PositiveInt | None = None
     """Over all ranks together. By default one for each rank."""
@@ -61,6 +61,8 @@ class TrainSettings(Runtime):
     """A window in which the gas gets hotter than this has run away, and is skipped."""
     runaway_heat: PositiveFloat = 10.0
     """So is one whose heat release passes this many times the scene's peak."""
+    give_up_after: PositiveInt = 200
+    """The run stops with an error after this many skipped updates in a row."""
     model: ModelSettings = ModelSettings()
     curriculum: Curriculum = Curriculum()
     loss: LossSettings = LossSettings()
@@ -115,11 +117,18 @@ def _read(config: Path | str) -> dict[str, Any]:
     return values
 
 
+def _value(key: str, text: str) -> Any:
+    """A list or a mapping is YAML. Anything else is taken as typed, so that a path may hold `#`, `*` or `: `."""
+    if text.strip()[:1] + text.strip()[-1:] in ("[]", "{}") or text in ("", "null"):
+        return _parse(text, f"The value of {key}")
+    return text
+
+
 def parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
-    """`key=value` strings, with dotted keys and YAML values."""
+    """`key=value` strings, with dotted keys."""
     if faulty := [override for override in overrides if "=" not in override]:
         raise FireNetError(f"Cannot read the setting {faulty[0]!r}. Write it as key=value, such as backend=sparse.")
-    return {key.strip(): _parse(text, f"The value of {key}") for key, text in (o.split("=", 1) for o in overrides)}
+    return {key.strip(): _value(key, text) for key, text in (o.split("=", 1) for o in overrides)}
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +42,15 @@ def _same_input(one: Scenario, other: Scenario) -> bool:
     parts = [
         (s.grid.blocks, s.wind, s.surfaces, s.ambient_c, [source.law for source in s.sources]) for s in (one, other)
     ]
-    return parts[0] == parts[1] and np.array_equal(one.grid.cell_kind, other.grid.cell_kind)
+    arrays = (
+        [
+            s.grid.cell_kind,
+            s.faces.surface,
+            *(a for v in (s.vegetation, *(x.strength for x in s.sources)) for a in astuple(v)),
+        ]
+        for s in (one, other)
+    )
+    return parts[0] == parts[1] and all(map(np.array_equal, *arrays))
 
 
 def split_scenes(settings: TrainSettings) -> Split:

@@ -1,9 +1,11 @@
 """One update of the weights, and the state that goes with them."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -14,9 +16,8 @@ from torch.nn.parallel import DistributedDataParallel
 from firenet.errors import FireNetError
 from firenet.model import FireNet, State, load_model, save_checkpoint
 from firenet.model.coverage import joined
-from firenet.model.runtime import arithmetic
 from firenet.model.settings import SIZES
-from firenet.model.weights import load_checkpoint
+from firenet.model.weights import load_checkpoint, weights_path
 from firenet.training.data import Sample, Windows
 from firenet.training.losses.balance import Balance
 from firenet.training.normalisation import fit_scaling
@@ -59,13 +60,33 @@ class _WindowLoss(nn.Module):
         return total + balance.total(outcome.terms, weights, self.settings.loss) if outcome.terms else total, outcome
 
 
+def first_model(settings: TrainSettings) -> FireNet:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(settings.seed)
+        model = FireNet(settings.model)
+    if settings.initial_weights:
+        if weights_path(settings.initial_weights).resolve().parent == Path(settings.output).resolve():
+            raise FireNetError(
+                f"The run would replace its own initial_weights in {settings.output}. Set another output."
+            )
+        given = load_model(settings.initial_weights)
+        for size in SIZES:
+            if (theirs := getattr(given.settings, size)) != getattr(settings.model, size):
+                raise FireNetError(
+                    f"{settings.initial_weights} has another shape. Set 'model.{size}={json.dumps(theirs)}'."
+                )
+        model.load_state_dict(given.state_dict())
+        model.coverage = given.coverage
+    return model
+
+
 class Trainer:
     def __init__(self, settings: TrainSettings, split: Split, ranks: Ranks) -> None:
         """Resumes from the output folder's last checkpoint, if it has one."""
         self.settings, self.ranks, self.folder = settings, ranks, RunFolder(settings.output)
-        self.precision, self.windows = settings.chosen_precision(), Windows(split, settings)
+        self.windows = Windows(split, settings)
         resuming = self.folder.last.exists()
-        model, tensors, notes = load_checkpoint(self.folder.last) if resuming else (self._first_model(), {}, {})
+        model, tensors, notes = load_checkpoint(self.folder.last) if resuming else (first_model(settings), {}, {})
         self.model = model.to(settings.torch_device())
         self.model.coverage = joined([model.coverage, split.coverage])
         self.optimiser = Optimiser(self.model, settings.optimiser)
@@ -74,9 +95,13 @@ class Trainer:
         self.positions = range(ranks.own * share, (ranks.own + 1) * share)
         self.relays = Relays(tensors, self.positions, settings.torch_device())
         names = [path.name for path in split.training]
-        self.progress = TypeAdapter(Progress).validate_python(notes or {"scenes": names})
+        self.progress = TypeAdapter(Progress).validate_python(
+            notes or {"scenes": names, "windows_per_update": share * ranks.size}
+        )
         if self.progress.scenes != names:
             raise FireNetError(f"{self.folder.path} was trained on other scenes. Restore them, or set another output.")
+        if (before := self.progress.windows_per_update) != share * ranks.size:
+            raise FireNetError(f"{self.folder.path} took {before} windows an update. Set windows_per_update={before}.")
         self.residents = Residents(self.model, split, settings)
         if not resuming and not settings.initial_weights:
             self.residents.keep(scenes := self.windows.scenes_at(0))
@@ -84,21 +109,6 @@ class Trainer:
         self._loss: nn.Module = _WindowLoss(self.model, settings)
         if ranks.size > 1:
             self._loss = DistributedDataParallel(self._loss)
-
-    def _first_model(self) -> FireNet:
-        settings = self.settings
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(settings.seed)
-            model = FireNet(settings.model)
-        if settings.initial_weights:
-            given = load_model(settings.initial_weights)
-            for size in SIZES:
-                if (theirs := getattr(given.settings, size)) != getattr(settings.model, size):
-                    wanted = list(theirs) if isinstance(theirs, tuple) else theirs
-                    raise FireNetError(f"{settings.initial_weights} has another shape. Set model.{size}={wanted}.")
-            model.load_state_dict(given.state_dict())
-            model.coverage = given.coverage
-        return model
 
     def objectives(self, samples: Sequence[Sample]) -> list[Objective]:
         """Waits for the samples' scenes, and starts on the scene that the next visit brings."""
@@ -117,11 +127,10 @@ class Trainer:
         progress.update += 1
 
         if not math.isfinite(norm + sum(sum(report.terms.values()) for report in reports)):
-            progress.skipped["non-finite"] += 1
-            return {}
+            return self._skip("non-finite")
         if any(report.ran_away for report in reports):
-            progress.skipped["runaway"] += 1
-            return {}
+            return self._skip("runaway")
+        progress.skipped_in_a_row = 0
         self.optimiser.step(rate)
         for report in reports:
             balance.record(report.terms, settings.loss)
@@ -132,12 +141,22 @@ class Trainer:
         terms = {f"loss/{name}": value for report in reports for name, value in report.terms.items()}
         return terms | {"learning_rate": rate, "gradient_norm": norm, "conservation_weight": weights["conservation"]}
 
+    def _skip(self, why: str) -> dict[str, float]:
+        self.progress.skipped[why] += 1
+        self.progress.skipped_in_a_row += 1
+        if self.progress.skipped_in_a_row >= self.settings.give_up_after:
+            raise FireNetError(
+                f"The last {self.progress.skipped_in_a_row} updates in {self.folder.path} were all skipped ({why}), so "
+                "the model no longer learns. Start again with a lower optimiser.learning_rate."
+            )
+        return {}
+
     def _gradient(self, samples: Sequence[Sample], weights: Mapping[str, float]) -> list[Report]:
         self.model.zero_grad()
         reports = []
         for objective, sample in zip(self.objectives(samples), samples, strict=True):
             waits = isinstance(self._loss, DistributedDataParallel) and sample is not samples[-1]
-            with self._loss.no_sync() if waits else nullcontext(), arithmetic(self.precision):  # type: ignore[operator]
+            with self._loss.no_sync() if waits else nullcontext(), objective.domain.active():  # type: ignore[operator]
                 total, outcome = self._loss(objective, sample, self.relays.take(sample), weights, self.progress.balance)
                 (total / len(samples)).backward()
             terms = {name: float(value.detach()) for name, value in outcome.terms.items()}

@@ -1,6 +1,7 @@
 """What training knows of one scene beyond a window's frames: its peaks, its dead zones and its fuel release."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,9 @@ import torch
 from jaxtyping import Float
 from scipy.integrate import cumulative_trapezoid
 
-from firenet.evaluation.measurements import measure, ratios
-from firenet.fields import STEP_S
+from firenet.evaluation.frames import scene_frames
+from firenet.evaluation.measurements import Measurements, measure_frames, ratios
+from firenet.fields import FACE, STEP_S
 from firenet.model import Domain, State
 from firenet.scene import Scene
 from firenet.training.data import RawFrames, read_frames
@@ -47,19 +49,37 @@ def vapour_release(scene: Scene) -> dict[str, Float[np.ndarray, " frame"]]:
     return released
 
 
+@dataclass
+class Survey:
+    """What takes a pass over a scene to find. It is small, and is kept from one visit of the scene to the next."""
+
+    peaks: totals.Peaks
+    dead_zones: DeadZones
+    exposure: totals.Exposure | None = None
+
+
 class Truth:
-    def __init__(self, scene: Scene, domain: Domain, twins: Sequence[Path], default_zones: DeadZones) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        domain: Domain,
+        twins: Sequence[Path],
+        default_zones: DeadZones,
+        survey: Survey | None = None,
+    ) -> None:
         self.scene, self.domain = scene, domain
         release = vapour_release(scene)
         self.summarise = Summariser(domain, list(release))
         self._release = domain.tensor(np.reshape(list(release.values()), (len(release), len(scene))).T)
-        frames = probe_frames(len(scene))
-        probes = [self.summary(self.state(frame), frame) for frame in frames]
-        self.peaks = totals.Peaks.of(Summary.stack(probes))
-        spreads = [self._spread(Scene(twin), dict(zip(frames, probes, strict=True))) for twin in twins]
+        self.survey = survey or self._survey(twins, default_zones)
+        self.peaks, self.dead_zones = self.survey.peaks, self.survey.dead_zones
+
+    def _survey(self, twins: Sequence[Path], default_zones: DeadZones) -> Survey:
+        probes = {frame: self.summary(self.state(frame), frame) for frame in probe_frames(len(self.scene))}
+        peaks = totals.Peaks.of(Summary.stack(list(probes.values())))
+        spreads = [self._spread(Scene(twin), probes, peaks) for twin in twins]
         widest = {name: max(s[name] for s in spreads if name in s) for spread in spreads for name in spread}
-        self.dead_zones = default_zones.model_copy(update=widest)
-        self._exposure: totals.Exposure | None = None
+        return Survey(peaks, default_zones.model_copy(update=widest))
 
     def states(self, frames: RawFrames) -> Iterator[State]:
         for gas, faces in zip(*frames, strict=True):
@@ -74,24 +94,27 @@ class Truth:
 
     def exposure(self, first: int, last: int) -> totals.Exposure:
         """The house's, from one frame to another."""
-        if self._exposure is None:
+        if self.survey.exposure is None:
             steps = np.diff(self.scene.times, prepend=self.scene.times[0])
             parts = [
                 self.exposure_rates(self.domain.tensor(self.scene.read("net_flux", frames)[:, self.summarise.house]))
                 for frames in self.scene.batches()
             ]
             rates = (torch.cat(series) for series in zip(*parts, strict=True))
-            self._exposure = totals.Exposure(*(rate * self.domain.tensor(steps) for rate in rates))
-        return totals.Exposure(*(series[first + 1 : last + 1].sum() for series in self._exposure))
+            self.survey.exposure = totals.Exposure(*(rate * self.domain.tensor(steps) for rate in rates))
+        return totals.Exposure(*(series[first + 1 : last + 1].sum() for series in self.survey.exposure))
 
     def exposure_rates(self, flux: Float[torch.Tensor, "*step house_face"]) -> totals.Exposure:
         """Per second, at each step."""
         areas = self.summarise.house_areas
         return totals.Exposure((flux * areas).sum(-1), (house.above_limit(flux) * areas).sum(-1))
 
-    def _spread(self, twin: Scene, probes: dict[int, Summary]) -> dict[str, float]:
+    def _house_measurements(self, scene: Scene) -> Measurements:
+        return measure_frames(self.scene.scenario, scene_frames(scene, names=FACE))
+
+    def _spread(self, twin: Scene, probes: dict[int, Summary], peaks: totals.Peaks) -> dict[str, float]:
         """How far a twin lies from the scene, in each dead zone's own measure."""
-        found = ratios(measure(twin), measure(self.scene))
+        found = ratios(*(self._house_measurements(scene) for scene in (twin, self.scene)))
         keys = {"dose": "house_dose_ratio", "time_above": "time_above_40_ratio"}
         spread = {name: abs(ratio - 1) for name, key in keys.items() if (ratio := found[key]) is not None}
         if not twin.has_gas:
@@ -99,9 +122,9 @@ class Truth:
         residuals = []
         for frame in (frame for frame in probes if frame < len(twin)):
             ours, theirs = Summary.stack([self.summarise(self.state(frame, twin))]), Summary.stack([probes[frame]])
-            residuals.append(totals.gas_residuals(ours, theirs, self.peaks))
+            residuals.append(totals.gas_residuals(ours, theirs, peaks))
             if len(self.summarise.house):
                 residuals[-1]["flux_distribution"] = house.distribution_residual(
-                    ours.house_flux, theirs.house_flux, self.summarise.house_areas, self.peaks.house_flux
+                    ours.house_flux, theirs.house_flux, self.summarise.house_areas, peaks.house_flux
                 )
         return spread | {n: float(torch.stack([r[n] for r in residuals]).square().mean().sqrt()) for n in residuals[0]}

@@ -10,7 +10,6 @@ import torch
 from firenet.evaluation.measurements import Measurements, measure, measure_frames, ratios
 from firenet.fields import GAS, GAS_FIELDS
 from firenet.model import Domain, FireNet, Runtime, Simulator, load_model
-from firenet.model.runtime import arithmetic
 from firenet.model.weights import Weights
 from firenet.scene import Scene, SceneLike, open_scene
 
@@ -40,7 +39,7 @@ def one_step_errors(
     model, squares = load_model(weights).to(domain.device), torch.zeros(2, len(GAS_FIELDS), device=domain.device)
     for frame in range(0, len(scene) - 1, every):
         start, true = (domain.state_of(scene.frame(number)) for number in (frame, frame + 1))
-        with arithmetic(domain.precision):
+        with domain.active():
             predicted = model(start, domain.forcing.between(scene.times[frame : frame + 2])[0], domain)
         squares += ((torch.stack([predicted.gas, start.gas]) - true.gas) * domain.is_gas).square().sum(1)
     return dict(zip(GAS, (squares[0] / squares[1]).sqrt().tolist(), strict=True))

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 from torch.nn import functional
 
-from firenet.backends import HaloConvolution, LinearMap, load_backend, winograd
+from firenet.backends import HaloConvolution, LinearMap, load_backend
 from firenet.backends.conformance import relative_difference
+from firenet.backends.winograd import slabs
+from firenet.backends.winograd.tiles import TiledBox
 from firenet.grid.blocks import Grid
 from firenet.grid.halo import node_stencil
 from firenet.grid.nodes import Nodes
@@ -58,8 +60,12 @@ def test_winograd_equals_conv3d_at_any_depth(shapes, small_slabs):
     boxes = [part.T.reshape(3, *np.add(shape, 2)) for part, shape in zip(rows.split(sizes), shapes, strict=True)]
     expected = torch.cat([functional.conv3d(box, weight, bias).flatten(1).T for box in boxes])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(winograd, "SLAB_VALUES", 1 if small_slabs else winograd.SLAB_VALUES)
-        assert_same_with_gradients(winograd.convolve_boxes(rows, weight, bias, shapes), expected, inputs)
+        patch.setattr(slabs, "SLAB_VALUES", 1 if small_slabs else slabs.SLAB_VALUES)
+        assert_same_with_gradients(slabs.convolve_boxes(rows, weight, bias, shapes), expected, inputs)
+    tiled = TiledBox(shapes[0]).convolve(rows[: sizes[0]], weight, bias)
+    assert_same_with_gradients(
+        tiled, functional.conv3d(rows[: sizes[0]].T.reshape(boxes[0].shape), weight, bias).flatten(1).T, inputs
+    )
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -48,7 +48,7 @@ def test_a_generated_layout_fills_its_domain_with_mixed_blocks():
 
 
 def test_step_times_has_the_headline_figures(tiny_scene, tmp_path):
-    row = step_times(str(tiny_scene.path), FP32, tmp_path, rounds=1)
+    row = step_times(str(tiny_scene.path), FP32, tmp_path, quick=True)
     assert row["rollout_speedup"] == row["plain_rollout_step_s"] / row["rollout_step_s"]
     assert min(row["training_speedup"], row["conv_floor_share"]) > 0
 

@@ -23,7 +23,7 @@ def minute(cabin_scene):
 @pytest.fixture(scope="module")
 def twin(minute):
     """Stands in for a twin: the run itself, half a second late."""
-    late = {name: lambda _, frames, name=name: minute.read(name, int(frames[0]) - 1) for name in FIELDS}
+    late = {name: lambda _, frames, name=name: minute.read(name)[frames[..., 0] - 1] for name in FIELDS}
     return Doctored(minute, FIRST_MINUTE, **late)
 
 

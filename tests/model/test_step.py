@@ -176,6 +176,7 @@ def test_bf16_stays_near_fp32(tiny_scene):
 def test_scaling_turns_back_and_has_no_ceiling():
     values = torch.tensor([-1e6, -3.0, 0.0, 1e-4, 0.5, 1e12], dtype=torch.float64)
     torch.testing.assert_close(expand(compress(values)), values)
+    assert torch.autograd.gradcheck(compress, values[1:-1].requires_grad_())
 
 
 @pytest.mark.parametrize("share", [1.0, 0.02])

@@ -68,5 +68,5 @@ def test_many_scenes_are_visited_a_few_at_a_time(quick):
         Split(list("abcdefghij"), [13] * 10, [], {}, {}), quick(data={"resident_scenes": 3, "updates_per_visit": 5})
     )
     assert windows.scenes_at(0) == windows.scenes_at(4)
-    assert windows.scenes_at(5)[:2] == windows.scenes_at(0)[1:]
-    assert sorted(windows.scenes_at(update)[0] for update in range(0, 50, 5)) == list(range(10))
+    assert windows.scenes_at(5)[1:] == windows.scenes_at(0)[1:] != windows.scenes_at(10)[1:]
+    assert sorted(windows.scenes_at(5 * visit)[visit % 3] for visit in range(10)) == list(range(10))

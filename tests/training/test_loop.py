@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -7,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import h5py
 import pytest
 import torch
 import yaml
@@ -149,6 +151,38 @@ def test_a_bad_window_never_reaches_the_weights_and_is_counted(bias, why, quick,
         load_model(result.weights).state_dict(), model.state_dict(), rtol=0, atol=0, equal_nan=True
     )
     assert EventAccumulator(str(tmp_path / "run/curves")).Reload().Scalars(f"skipped/{why}")[-1].value == 8
+
+
+def test_a_run_that_only_skips_gives_up(quick):
+    with pytest.raises(FireNetError, match=r"last 3 updates .* were all skipped \(runaway\)"):
+        train(quick(runaway_c=1, give_up_after=3))
+
+
+def test_fine_tuning_never_replaces_the_weights_that_it_starts_from(quick):
+    weights = train(quick(), until=1).weights
+    before = weights.read_bytes()
+    with pytest.raises(FireNetError, match="its own initial_weights"):
+        train(quick(initial_weights=weights), overwrite=True)
+    assert weights.read_bytes() == before
+
+
+def test_a_worker_without_shared_memory_stops_the_run_with_a_mend_and_ends(quick, monkeypatch):
+    def full(_tensor):
+        raise RuntimeError("No space left on device")
+
+    monkeypatch.setattr(torch.Tensor, "share_memory_", full)
+    with pytest.raises(FireNetError, match="/dev/shm") as caught:
+        train(quick(data__workers=2))
+    assert caught.traceback
+    assert not multiprocessing.active_children()
+
+
+def test_a_rerun_with_another_fireline_is_no_twin(quick, tiny_scene, tmp_path):
+    shutil.copy(tiny_scene.path, tmp_path / "stronger.h5")
+    with h5py.File(tmp_path / "stronger.h5", "r+") as file:
+        file["scenario/sources/0/values"][...] = 3 * file["scenario/sources/0/values"][...]
+    with pytest.raises(FireNetError, match=r"stronger\.h5 is not a rerun"):
+        train(quick(twins=tmp_path / "stronger.h5"))
 
 
 def test_another_run_is_not_overwritten_unasked(quick, tmp_path):

@@ -118,8 +118,12 @@ def test_variance_punishes_a_steady_plume_and_not_one_out_of_phase(truth):
         torch.stack([truth.state(frame).gas[:, [GAS["w"]]] for frame in range(200, 206)]),
         truth.domain.levels[0].pool,
     )
-    assert regions.variance(run.flip(0), run, pool) < 1e-6
-    assert min(regions.variance(other, run, pool) for other in (run.mean(0).expand_as(run), 2 * run)) > 1e-2
+
+    def cost(other):
+        return regions.variance(*([regions.moments(step, pool) for step in steps] for steps in (other, run)), pool)
+
+    assert cost(run.flip(0)) < 1e-6
+    assert min(cost(run.mean(0).expand_as(run)), cost(2 * run)) > 1e-2
 
 
 def test_exceedance_minds_only_crossing_the_limit_and_for_how_long():

@@ -39,6 +39,10 @@ def test_overrides_change_only_what_they_name():
     )
     assert (changed.backend, changed.loss.gas, changed.model.face_width) == ("graph", 0.2, 8)
     assert (changed.output, changed.scenes) == ("2027-01-02", ("007",))
+    for typed in ("runs/try #2", "*.h5", "[2024] lot.h5", "a: b"):
+        assert load_settings(base, [f"scenes={typed}", f"output={typed}"]) == load_settings(
+            base, {"scenes": [typed], "output": typed}
+        )
     assert (changed.model.widths, changed.optimiser) == (base.model.widths, base.optimiser)
     assert load_settings(base, ["model.face_width=8", "model.preset=full"]).model.face_width == 8
     assert load_settings(base, ["model.preset=full"]).model.widths == (32, 128, 256, 256)

@@ -1,5 +1,7 @@
 """Terms at the scale of 4 and 16 m cells, which forgive a plume for being a cell off."""
 
+from collections.abc import Iterable
+
 import torch
 from jaxtyping import Float
 from torch import Tensor
@@ -13,6 +15,8 @@ from firenet.training.losses.summary import Summary
 HOT_EDGE_K = 10.0
 """Over how many kelvin a cell goes from cold to hot, so that the overlap has a gradient."""
 FEWEST_VARIANCE_STEPS = 4
+
+Moments = tuple[Float[Tensor, "node field"], Float[Tensor, "cell field"]]
 
 
 def overlap(predicted: Summary, true: Summary) -> Float[Tensor, ""]:
@@ -30,9 +34,18 @@ def pooled_heat(predicted: Summary, true: Summary) -> Float[Tensor, ""]:
     return huber(ours - theirs).sum(-1).mean()
 
 
-def variance(
-    predicted: Float[Tensor, "step node field"], true: Float[Tensor, "step node field"], pool: LinearMap
-) -> Float[Tensor, ""]:
+def moments(values: Float[Tensor, "node field"], pool: LinearMap) -> Moments:
+    return values, pool(values.square())
+
+
+def _spread(steps: Iterable[Moments], pool: LinearMap) -> Float[Tensor, "cell field"]:
+    """Each node's standard deviation over time, as an rms over each cell. No more than one step is held at once."""
+    count, (total, squares) = 1, next(steps := iter(steps))
+    for values, pooled_squares in steps:
+        count, total, squares = count + 1, total + values, squares + pooled_squares
+    return ((squares / count - pool((total / count).square())).clamp(min=0) + 1e-4).sqrt()
+
+
+def variance(predicted: Iterable[Moments], true: Iterable[Moments], pool: LinearMap) -> Float[Tensor, ""]:
     """Compares how much the gas fluctuates in each 4 m cell, whatever its phase. A steady, blurred plume loses."""
-    spreads = [(pool((run - run.mean(0)).square().mean(0)) + 1e-4).sqrt() for run in (predicted, true)]
-    return huber(spreads[0] - spreads[1], 0.1).mean()
+    return huber(_spread(predicted, pool) - _spread(true, pool), 0.1).mean()

@@ -1,40 +1,20 @@
-"""The 3×3×3 convolution in under half the multiplications, for CPUs, where fp32 `conv3d` already runs at peak.
+"""Minimal filtering along z alone: m output planes take m + 2 two-dimensional convolutions instead of 3m.
 
-Along z it is Winograd's minimal filtering: m output planes take m + 2 two-dimensional convolutions instead of 3m.
-The work goes slab by slab, so the transformed planes stay in the cache.
+It suits narrow layers on large boxes. The work goes slab by slab, so the transformed planes stay in the cache.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional
 
-POINTS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0)
-"""Where the polynomials are evaluated. More points would save little, and cost accuracy."""
+from firenet.backends.winograd.matrices import POINTS, transforms
+
 DEEPEST_TILE = len(POINTS) - 1
 SLAB_VALUES = 2**19
-
-
-class Transforms(NamedTuple):
-    data: Float[Tensor, "plane plane"]
-    kernel: Float[Tensor, "plane 3"]
-    output: Float[Tensor, "depth plane"]
-
-
-@cache
-def transforms(depth: int) -> Transforms:
-    """Toom–Cook's matrices for `depth` outputs, from evaluation at `POINTS` and at infinity."""
-
-    def evaluation(terms: int) -> np.ndarray:
-        return np.vstack([np.vander(POINTS[: depth + 1], terms, increasing=True), np.eye(terms)[-1]])
-
-    matrices = np.linalg.inv(evaluation(depth + 2)).T, evaluation(3), evaluation(depth).T
-    return Transforms(*(torch.tensor(np.ascontiguousarray(matrix), dtype=torch.float32) for matrix in matrices))
 
 
 class Slab(NamedTuple):
