@@ -109,6 +109,9 @@ class ForcingTable:
         rows = np.flatnonzero(np.diff(matrix.indptr))
         self._spread = LinearMap(matrix[rows], device, scatter)
         self._source_slots = tuple(torch.tensor(part, device=device) for part in np.divmod(rows, len(SOURCE_CHANNELS)))
+        heated = rows[rows % len(SOURCE_CHANNELS) == SOURCE_CHANNELS.index("heat")]
+        self._spread_heat = LinearMap(matrix[heated] * TYPICAL_HEAT, device, scatter)
+        self.heated_nodes = torch.tensor(heated // len(SOURCE_CHANNELS), device=device)
 
     def _column(self, source: Source, tables: Tables) -> sparse.coo_array:
         strength = cells_to_nodes(self._scenario.grid, tables, source.strength.cells) @ source.strength.values
@@ -137,6 +140,10 @@ class ForcingTable:
     def on_nodes(self, forcing: Forcing) -> Float[Tensor, "node channel"]:
         channels = self._by_height(forcing).index_select(0, self._node_height)
         return channels.index_put_(self._source_slots, compress(self._spread(forcing.sources)[:, 0]))
+
+    def prescribed_heat(self, forcing: Forcing) -> Float[Tensor, " heated_node"]:
+        """At `heated_nodes`, in kW/m³."""
+        return self._spread_heat(forcing.sources)[:, 0]
 
     def on_fills(self, forcing: Forcing) -> Float[Tensor, "fill channel"]:
         return self._by_height(forcing)[self._fill_height]

@@ -6,12 +6,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from firenet import physics
-from firenet.fields import FACE, FACE_FIELDS, GAS_FIELDS, STEP_S, WALL_FIELDS
+from firenet.fields import FACE, FACE_FIELDS, GAS, GAS_FIELDS, STEP_S, WALL_FIELDS
 from firenet.model.coverage import Coverage
 from firenet.model.domain import Domain
 from firenet.model.heads import FaceHead, GasHead
 from firenet.model.inputs import FACE_STATIC_CHANNELS, FORCING_CHANNELS, STATIC_CHANNELS, Forcing
-from firenet.model.scaling import Scaling, compress
+from firenet.model.scaling import Scaling, compress, floor
 from firenet.model.settings import ModelSettings
 from firenet.model.state import WIND, State, by_name, stacked
 from firenet.model.unet import UNet
@@ -46,6 +46,9 @@ class FireNet(nn.Module):
         leak = self.settings.floor_gradient
         next_gas = self.gas_scaling.decode(self.gas_head(features[0], inputs), state.gas, gas, domain.gas_rest, leak)
         next_gas = torch.where(domain.is_gas, next_gas, state.gas)
+        # FDS counts a prescribed fireline in HRRPUV, so there the floor is the fireline's own heat.
+        heat, heated = next_gas[:, GAS["hrrpuv"]], domain.forcing.heated_nodes
+        heat[heated] = floor(heat[heated], domain.forcing.prescribed_heat(forcing), leak)
 
         memory = self.memory_scaling.encode(state.faces[:, _WALL.stop :], domain.face_rest[_WALL.stop :])
         step = (forcing.step_s / STEP_S - 1).expand(len(wall), 1)

@@ -147,6 +147,13 @@ def test_bounds_and_bookkeeping_hold_by_construction(burning, device, tiny_scene
     assert not (burns & ~was_hot).any()
 
 
+def test_heat_release_has_the_prescribed_fireline_as_its_floor_as_in_fds(domain, tiny_scene):
+    heat = step(FireNet(ModelSettings(**NARROW)), domain, domain.ambient_state()).gas_fields["hrrpuv"].detach()
+    assert float(heat.double() @ torch.tensor(domain.tables.volumes)) == pytest.approx(900 * 3 * 6, rel=1e-5)
+    for frame in range(3, 13):
+        assert (domain.state_of(tiny_scene.frame(frame)).gas_fields["hrrpuv"] > 0.999 * heat - 1e-3).all()
+
+
 def test_solid_nodes_stay_at_ambient(domain):
     state = step(narrow_model(), domain, start := domain.ambient_state())
     solid = ~domain.is_gas[:, 0]
