@@ -54,7 +54,7 @@ def step_times(name: str, runtime: Runtime, folder: Path, quick: bool) -> Figure
     best = (
         partial(fastest, device=device, rounds=2, longest_s=10.0)
         if quick
-        else partial(fastest, device=device, rounds=3, longest_s=30.0)
+        else partial(fastest, device=device, rounds=3, longest_s=15.0)
     )
     times = best(work)
     figures = {"scene": name, "corners": scenario.grid.corner_count, "faces": len(scenario.faces), "setup_s": setup_s}

@@ -1,5 +1,6 @@
 """Commands that train and run the model."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,6 +21,8 @@ def train(
     from firenet import training
 
     result = training.train(config, overrides or (), overwrite)
+    if os.environ.get("RANK", "0") != "0":  # the leading rank speaks for all
+        raise typer.Exit(0 if result.finished else STOPPED)
     if not result.finished:
         say(f"Stopped and saved after {result.progress.update} updates. Run the same command to go on.")
         raise typer.Exit(STOPPED)

@@ -111,7 +111,7 @@ def _read(config: Path | str) -> dict[str, Any]:
         raise FireNetError(f"{config}: no such config. Give a YAML file, or one of: {', '.join(sorted(presets))}.")
     if path.stat().st_size > LARGEST_CONFIG_BYTES:
         raise FireNetError(f"{path} is over {LARGEST_CONFIG_BYTES:,} bytes, too large for a config. Give a YAML file.")
-    values = _parse(path.read_text("utf-8-sig", errors="replace"), str(path)) or {}
+    values = _parse(path.read_text("utf-8-sig", errors="replace"), str(path))
     if not isinstance(values, dict):
         raise FireNetError(f"{path} holds no settings. Write them as lines of `key: value`.")
     return values

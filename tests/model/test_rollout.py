@@ -6,7 +6,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from firenet import FireNetError, Simulator, load_model, read_scenario, rollout
+from firenet import FireNetError, Scene, Simulator, load_model, read_scenario, rollout
 from firenet.fields import FIELDS
 from firenet.grid.faces import Role
 from firenet.model import save_checkpoint, weights
@@ -126,3 +126,24 @@ def test_a_bad_checkpoint_gets_one_clear_message(fault, checkpoint, tmp_path, mo
     message = {"newer": "Upgrade FireNet", "missing": "no such weights", "foreign": "not a FireNet checkpoint"}
     with pytest.raises(FireNetError, match=f"bad.safetensors.*{message.get(fault, 'is damaged')}"):
         load_model(path)
+
+
+def test_a_checkpoint_of_format_1_opens_and_still_means_the_same():
+    """The figures are the mean changes that it gave when it was made."""
+    scene, (model, moments, notes) = (
+        Scene("tests/data/format_1.h5"),
+        weights.load_checkpoint("tests/data/format_1.safetensors"),
+    )
+    frame = Simulator(model, scene.scenario, precision="fp32").forecast(2, scene.frame(3), 1.5)
+    recorded = {
+        "temperature": 36.48,
+        "u": 0.42342,
+        "hrrpuv": 3.1496,
+        "wall_temperature": 9.5977,
+        "net_flux": 9.9661,
+        "fuel": 0.00052212,
+    }
+    assert {name: np.abs(frame[name] - scene.read(name, 3)).mean() for name in recorded} == pytest.approx(
+        recorded, rel=1e-3
+    )
+    assert (notes["update"], bool(moments)) == (30, True)
