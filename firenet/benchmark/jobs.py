@@ -1,6 +1,7 @@
 """The pieces of work that are timed."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -80,15 +81,16 @@ def convolutions_alone(model: FireNet, domain: Domain, directly: bool = False) -
     for convolve, layer in layers:
         shape = len(convolve.backend.layout()), layer.in_channels
         inputs[convolve, layer.in_channels] = torch.randn(shape, device=domain.device, dtype=convolve.dtype)
-    calls = [
-        (convolve, inputs[convolve, layer.in_channels], *(p.detach().to(convolve.dtype) for p in layer.parameters()))
-        for convolve, layer in layers
-    ]
+    calls = []
+    for convolve, layer in layers:
+        backend = cast(DenseBackend, convolve.backend)
+        weight, bias = (parameter.detach().to(convolve.dtype) for parameter in layer.parameters())
+        method = backend.convolve_directly if directly else backend.convolve
+        calls.append(partial(method, inputs[convolve, layer.in_channels], weight, bias))
 
     def job() -> None:
         with domain.active():
-            for convolve, *arguments in calls:
-                backend = cast(DenseBackend, convolve.backend)
-                (backend.convolve_directly if directly else backend.convolve)(*arguments)
+            for call in calls:
+                call()
 
     return job
