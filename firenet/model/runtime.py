@@ -43,7 +43,7 @@ class Runtime(Record):
             raise FireNetError("The precision tf32 exists only on a GPU. Choose fp32, bf16 or auto.")
         if self.precision != "auto":
             return self.precision
-        native = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
+        native = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu.get_capabilities().get("avx512_bf16")
         return "bf16" if native and backend_has_bf16 else "tf32" if on_gpu else "fp32"
 
 

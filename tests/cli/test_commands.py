@@ -68,3 +68,13 @@ def test_the_overfit_example_goes_through_every_stage_to_the_report(backend, tin
     assert "Living plume" in capsys.readouterr().out
     assert (tmp_path / "fds_and_model.png").read_bytes().startswith(b"\x89PNG")
     assert "<html" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_demo_puts_the_right_heat_on_the_house(run, tmp_path):
+    status, table, _ = run("demo", "-o", tmp_path)
+    assert (status, "Living plume" in table) == (0, True)
+    assert "cabin_twin1" in (tmp_path / "report.html").read_text("utf-8")
+    found = json.loads(run("evaluate", tmp_path / "prediction.h5", "cabin", "--twin", "cabin_twins", "--json")[1])
+    assert [found["checks"][key]["status"] for key in "4567"] == ["passed"] * 4
+    assert found["heat_released_ratio"] == pytest.approx(1, abs=0.1)
+    assert "already exists" in run("demo", "-o", tmp_path)[2]
