@@ -25,6 +25,8 @@ Figures = dict[str, Any]
 
 WINDOW_STEPS = 20
 PRODUCTION = {"2M": 2_000_000, "4M": 4_000_000}
+CPU_MEMORY_LAYOUTS = ("100k", "500k")
+"""Both are large enough to be convolved as production scenes are, so that a line through them holds."""
 FDS_CORE_SECONDS = 220.0
 """What FDS took for `cabin`, on one core of an AMD Zen 5."""
 LARGEST_CPU_TRAINING = 1_000_000
@@ -76,7 +78,7 @@ def step_times(name: str, runtime: Runtime, folder: Path, quick: bool) -> Figure
 def window_memory(runtime: Runtime, folder: Path, corners: int) -> Figures:
     """The peak of a 20-step training window, tables and targets included. A CPU extrapolates from small layouts."""
     device, measured = runtime.torch_device(), {}
-    for name in PRODUCTION if device.type == "cuda" else ("30k", "100k"):
+    for name in PRODUCTION if device.type == "cuda" else CPU_MEMORY_LAYOUTS:
         scenario = generated_scenario(name)
         with jobs.still_scene(scenario, WINDOW_STEPS + 1, folder / f"window_{name}.h5") as scene:
 
