@@ -122,9 +122,8 @@ class Domain:
         self.pmma_curves = BurningCurves(*map(self.tensor, burning_curves(scenario.surfaces, faces.surface[pmma])))
 
     def merged(self, gas: Float[Tensor, "corner gas_field"], faces: Float[Tensor, "face face_field"]) -> State:
-        """The state for values on the scene's own corners and in its own axes."""
+        """The state for values on the device, over the scene's own corners and in its own axes."""
         columns, signs = self._turn
-        gas, faces = (values.to(self.device, non_blocking=True) for values in (gas, faces))
         return State(self._merge(gas).index_select(1, columns) * signs, faces)
 
     def state_of(self, frame: Mapping[str, Float[np.ndarray, " n"]]) -> State:

@@ -9,7 +9,6 @@ import torch
 from firenet.backends import Scatter
 from firenet.fields import STEP_S
 from firenet.grid.faces import Role
-from firenet.grid.tables import Tables
 from firenet.model.coverage import beyond
 from firenet.model.domain import Domain
 from firenet.model.runtime import Precision, Runtime
@@ -28,13 +27,12 @@ class Simulator:
         device: str | None = None,
         precision: Precision = "auto",
         scatter: Scatter = "builtin",
-        tables: Tables | None = None,
     ) -> None:
         """A `Domain` in place of the scenario brings its own backend, device and precision."""
         model = load_model(weights)
         if isinstance(scenario, Scenario):
             options = {"backend": backend, "device": device, "precision": precision, "scatter": scatter}
-            scenario = Domain(scenario, validated(Runtime, options, "the rollout's options"), tables)
+            scenario = Domain(scenario, validated(Runtime, options, "the rollout's options"))
         self.domain, self.scenario, self.model = scenario, scenario.scenario, model.to(scenario.device)
 
     @property

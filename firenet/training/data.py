@@ -82,7 +82,7 @@ class Windows(Dataset[Sample | FireNetError]):
             scene = scenes[update // (data.resident_scenes * data.updates_per_visit) % len(scenes)]
         wanted = [window.start, *([] if window.kind == "cold" else window.targets)]
         try:
-            frames = read_frames(_opened(self._split.training[scene], id(self)), wanted)
+            frames = read_frames(_opened(self._split.training[scene]), wanted)
         except FireNetError as error:
             return error  # raised in a worker, it would come back wrapped in a traceback
         except (RuntimeError, MemoryError) as error:
@@ -120,7 +120,7 @@ class Windows(Dataset[Sample | FireNetError]):
 
 
 @lru_cache(maxsize=16)
-def _opened(path: Path, _owner: int) -> Scene:
+def _opened(path: Path) -> Scene:
     return Scene(path)
 
 

@@ -96,10 +96,12 @@ def _run(trainer: Trainer, validation: Validation, monitor: Monitor | None, stop
 
             asked = time.monotonic()
             samples = list(islice(stream, len(positions)))
-            trainer.objectives(samples)
+            objectives = trainer.objectives(samples)
             progress.seconds_waiting += time.monotonic() - asked
-            figures = trainer.update(samples)
-            progress.seconds -= counted - (counted := time.monotonic())
+            figures = trainer.update(samples, objectives)
+            now = time.monotonic()
+            progress.seconds += now - counted
+            counted = now
             if monitor:
                 monitor.record(figures)
                 monitor.advance()

@@ -116,12 +116,12 @@ class Trainer:
         self.residents.keep(self.windows.scenes_at(update) + self.windows.scenes_at(update + visit))
         return [self.residents[sample.scene] for sample in samples]
 
-    def update(self, samples: Sequence[Sample]) -> dict[str, float]:
+    def update(self, samples: Sequence[Sample], objectives: Sequence[Objective]) -> dict[str, float]:
         """Learn from this rank's windows. Returns figures for the curves; none if the update was skipped."""
         settings, progress, balance = self.settings, self.progress, self.progress.balance
         curriculum = settings.curriculum
         weights = balance.weights(settings.loss, progress.update, curriculum.scaled(settings.loss.ramp_updates))
-        reports = [report for own in self.ranks.gather(self._gradient(samples, weights)) for report in own]
+        reports = [report for own in self.ranks.gather(self._gradient(samples, objectives, weights)) for report in own]
         norm = self.optimiser.clip_gradient()
         rate = settings.optimiser.rate_at(progress.update, curriculum.updates)
         progress.update += 1
@@ -151,10 +151,12 @@ class Trainer:
             )
         return {}
 
-    def _gradient(self, samples: Sequence[Sample], weights: Mapping[str, float]) -> list[Report]:
+    def _gradient(
+        self, samples: Sequence[Sample], objectives: Sequence[Objective], weights: Mapping[str, float]
+    ) -> list[Report]:
         self.model.zero_grad()
         reports = []
-        for objective, sample in zip(self.objectives(samples), samples, strict=True):
+        for objective, sample in zip(objectives, samples, strict=True):
             waits = isinstance(self._loss, DistributedDataParallel) and sample is not samples[-1]
             with self._loss.no_sync() if waits else nullcontext(), objective.domain.active():  # type: ignore[operator]
                 total, outcome = self._loss(objective, sample, self.relays.take(sample), weights, self.progress.balance)

@@ -77,7 +77,10 @@ class Truth:
     def _survey(self, twins: Sequence[Path], default_zones: DeadZones) -> Survey:
         probes = {frame: self.summary(self.state(frame), frame) for frame in probe_frames(len(self.scene))}
         peaks = totals.Peaks.of(Summary.stack(list(probes.values())))
-        spreads = [self._spread(Scene(twin), probes, peaks) for twin in twins]
+        if not twins:
+            return Survey(peaks, default_zones)
+        walls = self._house_measurements(self.scene)
+        spreads = [self._spread(Scene(twin), walls, probes, peaks) for twin in twins]
         widest = {name: max(s[name] for s in spreads if name in s) for spread in spreads for name in spread}
         return Survey(peaks, default_zones.model_copy(update=widest))
 
@@ -112,9 +115,11 @@ class Truth:
     def _house_measurements(self, scene: Scene) -> Measurements:
         return measure_frames(self.scene.scenario, scene_frames(scene, names=FACE))
 
-    def _spread(self, twin: Scene, probes: dict[int, Summary], peaks: totals.Peaks) -> dict[str, float]:
+    def _spread(
+        self, twin: Scene, walls: Measurements, probes: dict[int, Summary], peaks: totals.Peaks
+    ) -> dict[str, float]:
         """How far a twin lies from the scene, in each dead zone's own measure."""
-        found = ratios(*(self._house_measurements(scene) for scene in (twin, self.scene)))
+        found = ratios(self._house_measurements(twin), walls)
         keys = {"dose": "house_dose_ratio", "time_above": "time_above_40_ratio"}
         spread = {name: abs(ratio - 1) for name, key in keys.items() if (ratio := found[key]) is not None}
         if not twin.has_gas:
