@@ -1,7 +1,8 @@
 """What a backend supplies, and the halo that all backends share."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -9,8 +10,17 @@ from jaxtyping import Float, Int
 from scipy import sparse
 from torch import Tensor
 
+from firenet.backends.fused import add
 from firenet.backends.linear_map import LinearMap, Scatter
 from firenet.grid.halo import Stencil
+
+
+class Piece(NamedTuple):
+    """A part of a convolution that can be done alone: some of the rows give some of the nodes."""
+
+    rows: slice
+    nodes: slice
+    convolve: Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 class Backend(ABC):
@@ -31,6 +41,10 @@ class Backend(ABC):
     ) -> Float[Tensor, "node out"]:
         """As `conv3d` without padding would give, the kernel's axes being z, y and x. It must be differentiable."""
 
+    def pieces(self) -> list[Piece]:
+        """Optional. Without gradients each piece is gathered and convolved in turn, so its rows stay in the cache."""
+        return []
+
 
 class HaloConvolution:
     """Fills the halo straight into a backend's layout, in one gather, and convolves."""
@@ -42,6 +56,7 @@ class HaloConvolution:
         self._gather = LinearMap(points[layout], device, scatter)
         fill = np.concatenate([np.full(stencil.node_count, -1), stencil.halo_fill])[layout]
         outside = np.flatnonzero(fill >= 0)
+        self._pieces = [(p, slice(*outside.searchsorted([p.rows.start, p.rows.stop]))) for p in backend.pieces()]
         self._outside = torch.tensor(outside, device=device)
         self._fill_of_row = torch.tensor(fill[outside], device=device)
         self.fill_is_ground = torch.tensor(stencil.fill_is_ground, device=device)[:, None]
@@ -52,7 +67,17 @@ class HaloConvolution:
         fill: Float[Tensor, "fill in"],
         weight: Float[Tensor, "out in 3 3 3"],
         bias: Float[Tensor, " out"],
+        residual: Float[Tensor, "node out"] | None = None,
     ) -> Float[Tensor, "node out"]:
-        rows = self._gather(features.to(self.dtype))
-        rows.index_add_(0, self._outside, fill.index_select(0, self._fill_of_row).to(self.dtype))
-        return self.backend.convolve(rows, weight.to(self.dtype), bias.to(self.dtype))
+        """In fp32, and with `residual` added, which must not be used again."""
+        features, fill, weight, bias = (tensor.to(self.dtype) for tensor in (features, fill, weight, bias))
+        if torch.is_grad_enabled() or not self._pieces:
+            rows = self._gather(features).index_add_(0, self._outside, fill.index_select(0, self._fill_of_row))
+            nodes = self.backend.convolve(rows, weight, bias)
+            return nodes.float() if residual is None else add(residual, nodes)
+        nodes = torch.empty(len(features), len(weight), device=features.device) if residual is None else residual
+        for piece, outside in self._pieces:
+            rows = self._gather.some_rows(features, piece.rows)
+            rows.index_add_(0, self._outside[outside] - piece.rows.start, fill[self._fill_of_row[outside]])
+            (Tensor.copy_ if residual is None else Tensor.add_)(nodes[piece.nodes], piece.convolve(rows, weight, bias))
+        return nodes

@@ -74,6 +74,18 @@ class LinearMap:
             return _Apply.apply(values, self)
         return self._sum(values.detach().contiguous(), self._edges)
 
+    def some_rows(self, values: Float[Tensor, "source channel"], rows: slice) -> Float[Tensor, "row channel"]:
+        """That slice of the result alone, without gradient."""
+        (source, row_start, weight), (first, last) = self._edges, self._matrix.indptr[[rows.start, rows.stop]].tolist()
+        edges = Edges(source[first:last], row_start[rows.start : rows.stop + 1] - first, weight[first:last])
+        return self._sum(values.detach().contiguous(), edges)
+
+    def add_to(self, scratch: Float[Tensor, "row channel"], values: Tensor, rows_at_once: int) -> Tensor:
+        """Adds the result to `scratch` in place, without gradient."""
+        for first, rows in zip(range(0, len(scratch), rows_at_once), scratch.split(rows_at_once), strict=True):
+            rows += self.some_rows(values, slice(first, first + len(rows)))
+        return scratch
+
 
 class _Apply(torch.autograd.Function):
     @staticmethod

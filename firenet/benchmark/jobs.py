@@ -85,11 +85,11 @@ def convolutions_alone(model: FireNet, domain: Domain, directly: bool = False) -
     for convolve, layer in layers:
         backend = cast(DenseBackend, convolve.backend)
         weight, bias = (parameter.detach().to(convolve.dtype) for parameter in layer.parameters())
-        method = backend.convolve_directly if directly else backend.convolve
+        method = backend.boxes.convolve_directly if directly else backend.convolve
         calls.append(partial(method, inputs[convolve, layer.in_channels], weight, bias))
 
     def job() -> None:
-        with domain.active():
+        with torch.no_grad(), domain.active():
             for call in calls:
                 call()
 

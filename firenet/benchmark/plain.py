@@ -13,7 +13,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
-from firenet.backends import Backend, HaloConvolution, LinearMap
+from firenet.backends import Backend, HaloConvolution, LinearMap, fused
 from firenet.grid.blocks import flat_index, lattice_indices
 from firenet.grid.halo import Stencil
 from firenet.model import Domain
@@ -28,6 +28,9 @@ class _GatherScatter(LinearMap):
     def __call__(self, values: Float[Tensor, "source channel"]) -> Float[Tensor, "row channel"]:
         messages = values.index_select(0, self._source) * self._weight
         return values.new_zeros(self._rows, values.shape[1]).index_add_(0, self._target, messages)
+
+    def add_to(self, scratch: Float[Tensor, "row channel"], values: Tensor, rows_at_once: int) -> Tensor:
+        return scratch.index_add_(0, self._target, values.index_select(0, self._source) * self._weight)
 
 
 class _BlockConvolution(HaloConvolution):
@@ -54,14 +57,17 @@ class _BlockConvolution(HaloConvolution):
         )
         self.fill_is_ground = torch.tensor(stencil.fill_is_ground, device=device)[:, None]
 
-    def __call__(self, features: Tensor, fill: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def __call__(
+        self, features: Tensor, fill: Tensor, weight: Tensor, bias: Tensor, residual: Tensor | None = None
+    ) -> Tensor:
         halo = self._halo(features).index_add_(0, self._outside, fill.index_select(0, self._fill))
         rows = torch.cat([features, halo]).index_select(0, self._padded)
         outputs = [
             functional.conv3d(batch.view(*shape, -1).movedim(-1, 1), weight, bias).movedim(1, -1).flatten(0, 3)
             for batch, shape in zip(rows.split([np.prod(shape) for shape in self._shapes]), self._shapes, strict=True)
         ]
-        return outputs[0] if len(outputs[0]) == len(features) else torch.cat(outputs).index_select(0, self._one_copy)
+        nodes = outputs[0] if len(outputs[0]) == len(features) else torch.cat(outputs).index_select(0, self._one_copy)
+        return nodes if residual is None else fused.add(residual, nodes)
 
 
 class PlainDomain(Domain):

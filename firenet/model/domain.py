@@ -12,14 +12,14 @@ from torch import Tensor
 
 from firenet.backends import Backend, HaloConvolution, LinearMap, load_backend
 from firenet.backends.dense import DenseBackend
-from firenet.fields import FACE_FIELDS, GAS, GAS_FIELDS
+from firenet.fields import FACE_FIELDS, GAS_FIELDS
 from firenet.grid.faces import Role
 from firenet.grid.halo import Stencil
 from firenet.grid.symmetry import Symmetry
 from firenet.grid.tables import Tables, build_tables
 from firenet.model import inputs
 from firenet.model.runtime import Runtime, arithmetic
-from firenet.model.state import WIND, Frame, State, by_name, values_at_rest
+from firenet.model.state import VELOCITY, WIND, Frame, State, by_name, values_at_rest
 from firenet.physics import BurningCurves, FaceProperties
 from firenet.scene.scenario import Scenario
 from firenet.scene.surfaces import burning_curves
@@ -90,8 +90,8 @@ class Domain:
         self.fill_rest = self._undisturbed(tables.stencil.fill_z, ~tables.stencil.fill_is_ground)
         self._merge = self.linear_map(tables.merge)
         self._node_of_corner = torch.tensor(tables.node_of_corner, device=self.device)
-        turn, velocity = np.eye(len(GAS_FIELDS)), [GAS["u"], GAS["v"], GAS["w"]]
-        turn[np.ix_(velocity, velocity)] = self.symmetry.matrix
+        turn = np.eye(len(GAS_FIELDS))
+        turn[VELOCITY, VELOCITY] = self.symmetry.matrix
         self._turn, self._turn_back = (
             (torch.tensor(np.abs(matrix).argmax(axis=1), device=self.device), self.tensor(matrix.sum(axis=1)))
             for matrix in (turn, turn.T)

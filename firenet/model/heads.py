@@ -6,8 +6,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from firenet.backends import fused
 from firenet.fields import GAS_FIELDS, WALL_FIELDS
-from firenet.model import fused
 from firenet.model.domain import Domain
 
 PERSISTENCE_RATE = 4.0
@@ -69,5 +69,13 @@ class FaceHead(nn.Module):
     ) -> Float[Tensor, "face wall_field"]:
         at_cell = [domain.face_gather(values).view(len(own), 2 * values.shape[1]) for values in (features[0], next_gas)]
         coarse = self.from_4m(features[1]) + domain.levels[1].unpool(self.from_16m(features[2]))
-        hidden = self.from_cell(torch.cat([*at_cell, own], dim=1)) + domain.face_level_gather(coarse)
+        return fused.by_rows(self._layers, domain.face_level_gather(coarse), own, *at_cell)
+
+    def _layers(
+        self,
+        coarse: Float[Tensor, "face hidden"],
+        own: Float[Tensor, "face channel"],
+        *at_cell: Float[Tensor, "face _"],
+    ) -> Float[Tensor, "face wall_field"]:
+        hidden = fused.add(coarse, self.from_cell(torch.cat([*at_cell, own], dim=1)))
         return self.output.with_persistence(self.middle(fused.gelu(hidden)), own)

@@ -15,6 +15,7 @@ Frame = dict[str, Float[np.ndarray, " n"]]
 """Every field by name, over a scene's own corners or faces and in its own axes."""
 WIND = slice(GAS["u"], GAS["v"] + 1)
 """The gas columns that the wind blows in."""
+VELOCITY = slice(GAS["u"], GAS["w"] + 1)
 
 
 def by_name(values: Float[Tensor, "... field"], fields: Sequence[Field]) -> dict[str, Float[Tensor, "..."]]:

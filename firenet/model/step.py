@@ -1,11 +1,12 @@
 """One step: the state at t, with the forcing at t + Δt, gives the state at t + Δt."""
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional
 
 from firenet import physics
+from firenet.backends.fused import by_rows
 from firenet.fields import FACE, FACE_FIELDS, GAS, GAS_FIELDS, STEP_S, WALL_FIELDS
 from firenet.model.coverage import Coverage
 from firenet.model.domain import Domain
@@ -13,7 +14,7 @@ from firenet.model.heads import FaceHead, GasHead
 from firenet.model.inputs import FACE_STATIC_CHANNELS, FORCING_CHANNELS, STATIC_CHANNELS, Forcing
 from firenet.model.scaling import Scaling, compress, floor
 from firenet.model.settings import ModelSettings
-from firenet.model.state import WIND, State, by_name, stacked
+from firenet.model.state import VELOCITY, WIND, State, by_name, stacked
 from firenet.model.unet import UNet
 
 WALL_CHANNELS = ("wall_temperature", "ground_release", "pmma_release", "ground_fuel_left", "pmma_fuel_left")
@@ -36,16 +37,13 @@ class FireNet(nn.Module):
         self.face_head = FaceHead(settings.widths, len(FACE_FIELDS) + FACE_STATIC_CHANNELS + 1, settings.face_width)
 
     def forward(self, state: State, forcing: Forcing, domain: Domain) -> State:
-        gas, wall = self.encode_gas(state, domain), self.encode_wall(state, domain)
-        inputs = torch.cat(
-            [gas, self._walls_on_nodes(state, wall, domain), domain.node_statics, domain.forcing.on_nodes(forcing)],
-            dim=1,
-        )
+        wall = self.encode_wall(state, domain)
+        surroundings = self._walls_on_nodes(state, wall, domain), domain.node_statics, domain.forcing.on_nodes(forcing)
+        inputs = by_rows(self._inputs, state.gas, domain.gas_rest, domain.is_gas, domain.wall_area, *surroundings)
         features = self.unet(inputs, self._free_stream(forcing, domain), domain)
 
         leak = self.settings.floor_gradient
-        next_gas = self.gas_scaling.decode(self.gas_head(features[0], inputs), state.gas, gas, domain.gas_rest, leak)
-        next_gas = torch.where(domain.is_gas, next_gas, state.gas)
+        next_gas = by_rows(self._next_gas, features[0], inputs, state.gas, domain.gas_rest, domain.is_gas)
         # FDS counts a prescribed fireline in HRRPUV, so there the floor is the fireline's own heat.
         heat, heated = next_gas[:, GAS["hrrpuv"]], domain.forcing.heated_nodes
         heat[heated] = floor(heat[heated], domain.forcing.prescribed_heat(forcing), leak)
@@ -53,7 +51,7 @@ class FireNet(nn.Module):
         memory = self.memory_scaling.encode(state.faces[:, _WALL.stop :], domain.face_rest[_WALL.stop :])
         step = (forcing.step_s / STEP_S - 1).expand(len(wall), 1)
         own = torch.cat([wall, memory, domain.face_statics, step], dim=1)
-        output = self.face_head(features, self.gas_scaling.encode(next_gas, domain.gas_rest), own, domain)
+        output = self.face_head(features, by_rows(self.gas_scaling.encode, next_gas, domain.gas_rest), own, domain)
         next_wall = self.wall_scaling.decode(output, state.faces[:, _WALL], wall, domain.face_rest[_WALL], leak)
         return State(next_gas, self._wall_physics(state, by_name(next_wall, WALL_FIELDS), forcing.step_s, domain))
 
@@ -63,18 +61,45 @@ class FireNet(nn.Module):
     def encode_wall(self, state: State, domain: Domain) -> Float[Tensor, "*frame face wall_field"]:
         return self.wall_scaling.encode(state.faces[..., _WALL], domain.face_rest[_WALL])
 
+    def _inputs(
+        self,
+        gas: Float[Tensor, "node gas_field"],
+        rest: Float[Tensor, "node gas_field"],
+        is_gas: Bool[Tensor, "node 1"],
+        wall_area: Float[Tensor, "node 1"],
+        walls: Float[Tensor, "node wall_channel"],
+        *others: Float[Tensor, "node _"],
+    ) -> Float[Tensor, "node channel"]:
+        encoded = self.gas_scaling.encode(gas, rest)
+        if self.settings.still_solids:
+            encoded[:, VELOCITY] *= is_gas
+        mean_temperature, amounts = walls[:, :1] / wall_area.clamp(min=1e-6), compress(walls[:, 1:])
+        return torch.cat([encoded, mean_temperature, amounts, *others], dim=1)
+
+    def _next_gas(
+        self,
+        features: Float[Tensor, "node width"],
+        inputs: Float[Tensor, "node channel"],
+        gas: Float[Tensor, "node gas_field"],
+        rest: Float[Tensor, "node gas_field"],
+        is_gas: Bool[Tensor, "node 1"],
+    ) -> Float[Tensor, "node gas_field"]:
+        output, encoded = self.gas_head(features, inputs), inputs[:, : len(GAS_FIELDS)]
+        return torch.where(
+            is_gas, self.gas_scaling.decode(output, gas, encoded, rest, self.settings.floor_gradient), gas
+        )
+
     def _walls_on_nodes(
         self, state: State, wall: Float[Tensor, "face wall_field"], domain: Domain
-    ) -> Float[Tensor, "node channel"]:
-        """The mean wall temperature, and each vapour's release and store per volume, as `WALL_CHANNELS`."""
+    ) -> Float[Tensor, "node wall_channel"]:
+        """Area × wall temperature, and each vapour's release and store, all per volume, as `WALL_CHANNELS`."""
         faces = state.face_fields
         amounts = [
             amount * kind
             for amount in (faces["burning_rate"] / TYPICAL_RELEASE, faces["fuel"] / TYPICAL_FUEL)
             for kind in (domain.is_ground_fuel, domain.is_pmma)
         ]
-        per_volume = domain.face_scatter(torch.stack([wall[:, FACE["wall_temperature"]], *amounts], dim=1))
-        return torch.cat([per_volume[:, :1] / domain.wall_area.clamp(min=1e-6), compress(per_volume[:, 1:])], dim=1)
+        return domain.face_scatter(torch.stack([wall[:, FACE["wall_temperature"]], *amounts], dim=1))
 
     def _free_stream(self, forcing: Forcing, domain: Domain) -> Float[Tensor, "fill channel"]:
         """The first layer's inputs outside the domain: ambient air in the wind, and nothing moving under the ground."""

@@ -7,8 +7,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from firenet.backends import HaloConvolution
-from firenet.model import fused
+from firenet.backends import HaloConvolution, fused
 from firenet.model.domain import Domain
 
 
@@ -34,8 +33,8 @@ class Layer(nn.Module):
 
     def forward(self, features: Float[Tensor, "n width"], convolve: HaloConvolution) -> Float[Tensor, "n width"]:
         fill = torch.where(convolve.fill_is_ground, self.ground_fill, self.open_fill)
-        active = fused.gelu(self.norm(features).to(convolve.dtype))
-        return fused.add(features, convolve(active, fill, self.kernel.weight, self.kernel.bias))
+        active = fused.by_rows(lambda rows: fused.gelu(fused.layer_norm(rows, self.norm).to(convolve.dtype)), features)
+        return convolve(active, fill, self.kernel.weight, self.kernel.bias, residual=features)
 
 
 class Stage(nn.ModuleList):
@@ -61,13 +60,13 @@ class UNet(nn.Module):
         self, inputs: Float[Tensor, "node channel"], free_stream: Float[Tensor, "fill channel"], domain: Domain
     ) -> list[Float[Tensor, "n width"]]:
         """The decoder's features on the nodes and at each level."""
-        first = domain.convolve(inputs, free_stream, self.first_layer.weight, self.first_layer.bias).float()
+        first = domain.convolve(inputs, free_stream, self.first_layer.weight, self.first_layer.bias)
         features = [self.encoder[0](first, domain.convolve)]
         for finer, level in enumerate(domain.levels):
             pooled = self.widen[finer](level.pool(features[finer]))
             features.append(self.encoder[finer + 1](pooled, level.convolve))
         for finer, level in reversed(list(enumerate(domain.levels))):
             # Narrowing before the copy does the product on 64 times fewer rows.
-            joined = fused.add(features[finer], level.unpool(self.narrow[finer](features[finer + 1])))
+            joined = fused.add_mapped(features[finer], level.unpool, self.narrow[finer](features[finer + 1]))
             features[finer] = self.decoder[finer](joined, domain.convolutions[finer])
         return features

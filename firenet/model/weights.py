@@ -21,7 +21,7 @@ from firenet.model.settings import ModelSettings
 from firenet.model.step import FireNet
 
 FORMAT = "firenet-checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MODEL = "model/"
 
 Weights = FireNet | Path | str
@@ -87,7 +87,8 @@ def load_checkpoint(name: Path | str) -> tuple[FireNet, dict[str, Tensor], dict[
             tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
         if _checksum(tensors) != metadata["crc32"]:
             raise ValueError("its values do not match their checksum")
-        model = FireNet(ModelSettings.model_validate_json(metadata["model"]))
+        settings = ModelSettings.model_validate_json(metadata["model"])
+        model = FireNet(settings.model_copy(update={"still_solids": False}) if version == 1 else settings)
         model.load_state_dict({key.removeprefix(_MODEL): tensors.pop(key) for key in list(tensors) if _MODEL in key})
         model.coverage = TypeAdapter(Coverage).validate_json(metadata["coverage"])
         return model, tensors, json.loads(metadata["notes"])

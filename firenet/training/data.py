@@ -35,12 +35,12 @@ class Sample(NamedTuple):
     window: Window
     noise_seed: int
     frames: RawFrames
-    """The window's start, then its targets."""
+    """The window's start, then its targets. A cold window has none."""
 
 
 def read_frames(scene: Scene, frames: Sequence[int]) -> RawFrames:
     counts = scene.scenario.grid.corner_count, len(scene.scenario.faces)
-    runs = np.split(frames, np.flatnonzero(np.diff(frames) != 1) + 1)
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) != 1) + 1) if len(frames) else []
     groups = []
     for fields, count in zip((GAS_FIELDS, FACE_FIELDS), counts, strict=True):
         values = torch.empty(len(frames), len(fields), count)
@@ -80,7 +80,7 @@ class Windows(Dataset[Sample | FireNetError]):
         window = self._settings.curriculum.draw(update, self._split.frames[scene], random)
         if window.kind == "cold":  # these carry on from each other too, and so must keep to one scene
             scene = scenes[update // (data.resident_scenes * data.updates_per_visit) % len(scenes)]
-        wanted = [window.start, *([] if window.kind == "cold" else window.targets)]
+        wanted = [] if window.kind == "cold" else [window.start, *window.targets]
         try:
             frames = read_frames(_opened(self._split.training[scene]), wanted)
         except FireNetError as error:

@@ -1,7 +1,7 @@
 """One window: roll the model out, and score it against FDS."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -47,10 +47,7 @@ class Objective:
         """The terms whose weight is not zero, and always the pointwise ones. `carried` replaces FDS's first state."""
         window = sample.window
         from_truth = window.kind == "short" and carried is None
-        state, *targets = self.truth.states(sample.frames)
-        if window.kind == "cold":
-            state = self.domain.ambient_state()
-            targets = [state] * window.steps
+        state, *targets = self._true_states(sample)
         with torch.no_grad():
             state = self._with_noise(carried or self._with_hidden_faces(state, window.start), sample)
             state, free_exposure, hottest = self._run_freely(state, window)
@@ -80,6 +77,19 @@ class Objective:
         ran_away = (hottest > self.settings.runaway_c) | (ours.heat_release.max() > heat_limit)
         one_step_loss = pointwise[0]["gas"].detach() if from_truth else None
         return Outcome(terms, ran_away, one_step_loss, State(state.gas.detach(), state.faces.detach()))
+
+    @cached_property
+    def _ambient(self) -> State:
+        return self.domain.ambient_state()
+
+    def _true_states(self, sample: Sample) -> list[State]:
+        """The window's start, then its targets."""
+        if sample.window.kind == "cold":
+            return [self._ambient] * (1 + sample.window.steps)
+        start, *targets = self.truth.states(sample.frames)
+        # FDS's first frame has stray velocities along the walls, which a rollout from an input file starts without.
+        at_rest = self.truth.scene.times[sample.window.start] == self.domain.scenario.start_s
+        return [self._ambient if at_rest and sample.noise_seed % 2 else start, *targets]
 
     def _scored_step(self, kind: str, state: State, forcing: Forcing, target: State) -> tuple[State, Summary, Terms]:
         state = self.model(state, forcing, self.domain)

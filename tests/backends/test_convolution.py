@@ -7,6 +7,7 @@ from scipy import sparse
 from torch.nn import functional
 
 from firenet.backends import HaloConvolution, LinearMap, load_backend
+from firenet.backends.boxes import Boxes
 from firenet.backends.conformance import relative_difference
 from firenet.backends.winograd import slabs
 from firenet.backends.winograd.tiles import TiledBox
@@ -66,6 +67,19 @@ def test_winograd_equals_conv3d_at_any_depth(shapes, small_slabs):
     assert_same_with_gradients(
         tiled, functional.conv3d(rows[: sizes[0]].T.reshape(boxes[0].shape), weight, bias).flatten(1).T, inputs
     )
+    small = [np.minimum(shapes[0], 6).tolist()]
+    box = rows[: np.prod(np.add(small, 2))]
+    assert_same_with_gradients(
+        Boxes(small).convolve(box, weight, bias), Boxes(small).convolve_directly(box, weight, bias), inputs
+    )
+
+
+@torch.no_grad()
+def test_a_kernel_that_is_changed_behind_autograds_back_is_transformed_again():
+    box, rows, weight, bias = TiledBox((4, 4, 4)), torch.randn(6**3, 3), torch.randn(4, 3, 3, 3, 3), torch.zeros(4)
+    before = box.convolve(rows, weight, bias)
+    weight.numpy()[:] *= 2
+    assert relative_difference(box.convolve(rows, weight, bias), 2 * before) < 1e-5
 
 
 @pytest.mark.parametrize("device", DEVICES)

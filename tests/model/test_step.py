@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from firenet import physics, read_scenario
+from firenet.backends import dense, fused
 from firenet.backends.conformance import relative_difference
 from firenet.fields import FACE, GAS, GAS_FIELDS, WALL_FIELDS
 from firenet.grid.faces import Role
@@ -161,6 +162,14 @@ def test_solid_nodes_stay_at_ambient(domain):
     assert torch.equal(state.gas[solid], start.gas[solid])
 
 
+@pytest.mark.parametrize("still_solids", [True, False])
+def test_the_wind_that_fds_first_writes_inside_solids_does_not_reach_the_gas(domain, tiny_scene, still_solids):
+    model, first = narrow_model(still_solids=still_solids), domain.state_of(tiny_scene.frame(0))
+    stilled = first._replace(gas=torch.where(domain.is_gas, first.gas, domain.ambient_state().gas))
+    ours, theirs = (step(model, domain, state).gas[domain.is_gas[:, 0]] for state in (first, stilled))
+    assert torch.equal(ours, theirs) == still_solids
+
+
 def test_a_step_never_needs_a_value_on_the_host(tiny_scene, monkeypatch):
     """Tensors on the meta device have no values, and cannot be mixed with the CPU's: a stand-in for a GPU."""
     monkeypatch.setattr(Runtime, "torch_device", lambda _: torch.device("meta"))
@@ -196,3 +205,19 @@ def test_a_floor_passes_its_share_of_the_gradient(share):
 
 def test_density_matches_air_at_room_temperature():
     assert physics.density(20.0) == pytest.approx(1.2, abs=0.005)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 1e-2)])
+def test_a_rollout_in_small_pieces_equals_the_step_that_training_takes(tiny_scene, monkeypatch, precision, tolerance):
+    monkeypatch.setattr(dense, "FEWEST_NODES_IN_PIECES", 0)
+    monkeypatch.setattr(dense, "PIECE_ROWS", 1)
+    monkeypatch.setattr(fused, "CACHED_VALUES", 2**8)
+    domain, model = Domain(tiny_scene.scenario, Runtime(device="cpu", precision=precision)), narrow_model()
+    assert len(domain.convolve.backend.pieces()) > len(domain.tables.stencil.box_shape)
+    start = domain.state_of(tiny_scene.frame(8))
+    with torch.no_grad():
+        in_pieces = step(model, domain, start)
+    for ours, whole, before in zip(
+        in_pieces, step(model, domain, start), domain.state_of(tiny_scene.frame(8)), strict=True
+    ):
+        assert relative_difference(ours - before, whole - before) < tolerance

@@ -11,6 +11,7 @@ import torch
 from jaxtyping import Float
 from scipy import sparse
 from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
 
 from firenet.backends.linear_map import LinearMap
 from firenet.backends.winograd.matrices import transforms
@@ -47,12 +48,24 @@ class TiledBox:
         self._inward = [LinearMap(matrix, cpu) for matrix in _passes(matrices.data, shape, 2)]
         self._outward = [LinearMap(matrix.T.tocsr(), cpu) for matrix in reversed(_passes(matrices.output.T, shape, 0))]
         self._kernel = reduce(torch.kron, [matrices.kernel] * 3)
+        self._known = WeakTensorKeyDictionary()
+
+    def _transformed(self, weight: Float[Tensor, "out in 3 3 3"]) -> Float[Tensor, "point input output"]:
+        return (self._kernel @ weight.permute(2, 3, 4, 1, 0).reshape(27, -1)).unflatten(1, weight.shape[1::-1])
+
+    def _kernels(self, weight: Float[Tensor, "out in 3 3 3"]) -> Float[Tensor, "point input output"]:
+        """A rollout transforms each kernel once. Values are compared, since not every change to a tensor is tracked."""
+        if torch.is_grad_enabled():
+            return self._transformed(weight)
+        if weight not in self._known or not torch.equal(self._known[weight][0], weight):
+            self._known[weight] = weight.clone(), self._transformed(weight)
+        return self._known[weight][1]
 
     def convolve(
         self, rows: Float[Tensor, "row in"], weight: Float[Tensor, "out in 3 3 3"], bias: Float[Tensor, " out"]
     ) -> Float[Tensor, "node out"]:
         width_out, width_in = weight.shape[:2]
-        kernels = (self._kernel @ weight.permute(2, 3, 4, 1, 0).reshape(27, -1)).view(-1, width_in, width_out)
+        kernels = self._kernels(weight)
         for transform in self._inward:
             rows = transform(rows)
         rows = torch.bmm(rows.view(len(kernels), -1, width_in), kernels).view(-1, width_out)
