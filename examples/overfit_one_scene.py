@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> None:
     evaluation = firenet.evaluate(prediction, scene, twins, weights, **runtime)
     firenet.print_table(evaluation)
     firenet.write_report(evaluation, folder / "report.html", overwrite=True)
-    firenet.save_picture(prediction, scene, folder / "fds_and_model.png", twins, overwrite=True)
+    firenet.write_picture(evaluation, folder / "fds_and_model.png", overwrite=True)
     print(f"Wrote {folder / 'report.html'} and {folder / 'fds_and_model.png'}")
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from firenet.evaluation import Evaluation, evaluate, save_picture, write_report
+from firenet.evaluation import Evaluation, evaluate, write_picture, write_report
 from firenet.evaluation.twins import SHIPPED
 from firenet.files import refuse_existing
 from firenet.model import rollout
@@ -23,5 +23,5 @@ def run_demo(
     prediction = rollout("cabin", "cabin", folder / PREDICTION, backend=backend, overwrite=overwrite)
     evaluation = evaluate(prediction, "cabin", [SHIPPED], "cabin" if all_checks else None, backend=backend)
     write_report(evaluation, folder / REPORT, overwrite)
-    save_picture(prediction, "cabin", folder / PICTURE, [SHIPPED], overwrite)
+    write_picture(evaluation, folder / PICTURE, overwrite)
     return evaluation

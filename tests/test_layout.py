@@ -19,7 +19,7 @@ LAYERS = [
     {"fds", "backends"},
     {"model"},
     {"evaluation"},
-    {"training", "demo"},
+    {"training", "demo", "sweep"},
     {"benchmark"},
     {"cli"},
     {"__init__", "__main__"},

@@ -57,7 +57,7 @@ def evaluate(
     if report:
         evaluation.write_report(result, report, overwrite)
     if picture:
-        evaluation.save_picture(prediction, truth, picture, twin or (), overwrite)
+        evaluation.write_picture(result, picture, overwrite)
 
 
 def export(

@@ -9,7 +9,7 @@ from firenet.evaluation.measurements import Measurements, measure, measure_frame
 from firenet.evaluation.table import print_table
 
 if TYPE_CHECKING:
-    from firenet.evaluation.picture import save_picture
+    from firenet.evaluation.picture import save_picture, write_picture
     from firenet.evaluation.report import write_report
 
 __all__ = [
@@ -22,10 +22,11 @@ __all__ = [
     "print_table",
     "ratios",
     "save_picture",
+    "write_picture",
     "write_report",
 ]
 
-_DRAWING = {"save_picture": "picture", "write_report": "report"}
+_DRAWING = {"save_picture": "picture", "write_picture": "picture", "write_report": "report"}
 
 
 def __getattr__(name: str) -> Any:

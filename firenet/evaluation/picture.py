@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from firenet.evaluation.comparison import Comparison
 from firenet.evaluation.cut import cut_through_fire
 from firenet.evaluation.frames import PHASE_EDGES_S
+from firenet.evaluation.judge import Evaluation
 from firenet.evaluation.plots import HEAT_COLOURS, SOLID_COLOUR, draw_curves, name_of, rise_scale
 from firenet.fields import STEP_S
-from firenet.files import atomic_path
+from firenet.files import atomic_path, refuse_existing
 from firenet.scene import SceneLike, open_scene
 
 _SHARES_OF_RUN = (0.04, 0.1, 0.3, 1.0)
@@ -25,10 +26,17 @@ def save_picture(
 ) -> None:
     """A PNG: the temperature on a vertical cut along the wind at four times, above heat release and dose."""
     prediction, truth = open_scene(prediction), open_scene(truth)
+    refuse_existing(Path(path), overwrite)
+    comparison = Comparison.of_scenes(prediction, truth, twins, PHASE_EDGES_S)
+    write_picture(Evaluation(prediction, truth, comparison, {}), path, overwrite)
+
+
+def write_picture(evaluation: Evaluation, path: Path | str, overwrite: bool = False) -> None:
+    """`save_picture` for runs that have been measured already."""
+    prediction, truth, comparison = evaluation.prediction, evaluation.truth, evaluation.comparison
     for scene in (prediction, truth):
         scene.require_gas()
     with atomic_path(path, overwrite) as scratch:
-        comparison = Comparison.of_scenes(prediction, truth, twins, PHASE_EDGES_S)
         frames = [round(share * (comparison.frames - 1)) for share in _SHARES_OF_RUN]
         cut, ambient_c = cut_through_fire(truth, pixels=400), truth.scenario.ambient_c
         rises = [[cut.sample(run.read("temperature", f) - ambient_c) for f in frames] for run in (truth, prediction)]

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from firenet.backends import Scatter
 from firenet.errors import FireNetError
 from firenet.fds import read_scenario
-from firenet.fields import FIELDS, STEP_S
+from firenet.fields import FIELDS
 from firenet.files import refuse_existing
 from firenet.model.runtime import Precision
 from firenet.model.simulator import Simulator
@@ -20,6 +21,15 @@ from firenet.progress import progress_bar
 from firenet.scene import Scenario, Scene, SceneLike, open_scene, write_scene
 from firenet.scene.layout import Storage
 from firenet.scene.reader import BATCH_VALUES
+
+
+def given_scenario(
+    source: SceneLike | Scenario, house: Sequence[str] = (), ignore: Sequence[str] = ()
+) -> Scenario | None:
+    """That of a scenario or a `.fds` file. None for a scene."""
+    if isinstance(source, Path | str) and Path(source).suffix.lower() == ".fds":
+        return read_scenario(source, house, ignore)
+    return source if isinstance(source, Scenario) else None
 
 
 def rollout(
@@ -43,11 +53,10 @@ def rollout(
     """
     refuse_existing(Path(output), overwrite)
     start = None
-    if isinstance(source, Scenario) or (not isinstance(source, Scene) and Path(source).suffix.lower() == ".fds"):
-        scenario = source if isinstance(source, Scenario) else read_scenario(source, house, ignore)
-        start_s, length = scenario.start_s, round((scenario.end_s - scenario.start_s) / STEP_S)
+    if scenario := given_scenario(source, house, ignore):
+        start_s, length = scenario.start_s, scenario.steps
     else:
-        scene = open_scene(source)
+        scene = open_scene(cast(SceneLike, source))
         if house or ignore:
             raise FireNetError(f"house and ignore apply to a .fds file. For {scene.path}, they were settled on import.")
         if Path(output).exists() and scene.path.samefile(output):

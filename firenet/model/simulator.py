@@ -10,7 +10,7 @@ from firenet.backends import Scatter
 from firenet.fields import STEP_S
 from firenet.grid.faces import Role
 from firenet.model.coverage import beyond
-from firenet.model.domain import Domain
+from firenet.model.domain import Domain, wind_symmetry
 from firenet.model.runtime import Precision, Runtime
 from firenet.model.state import Frame, State
 from firenet.model.weights import Weights, load_model
@@ -42,7 +42,7 @@ class Simulator:
 
     def for_scenario(self, scenario: Scenario) -> "Simulator":
         """The same weights and options on another scenario."""
-        same_tables = scenario.grid is self.scenario.grid and scenario.wind == self.scenario.wind
+        same_tables = scenario.grid is self.scenario.grid and wind_symmetry(scenario) == self.domain.symmetry
         same_tables &= scenario.faces.cell is self.scenario.faces.cell
         return Simulator(self.model, Domain(scenario, self.domain.runtime, self.domain.tables if same_tables else None))
 

@@ -7,10 +7,11 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from firenet import physics
-from firenet.fields import FACE_FIELDS, GAS_FIELDS
+from firenet.errors import FireNetError
+from firenet.fields import FACE_FIELDS, GAS_FIELDS, STEP_S
 from firenet.grid.blocks import Grid
 from firenet.grid.faces import Faces, Role
-from firenet.scene.forcing import CellValues, Source, Wind
+from firenet.scene.forcing import CellValues, Ramp, Source, Wind
 from firenet.scene.surfaces import Surface, face_properties
 
 
@@ -61,6 +62,11 @@ class Scenario:
     def face_properties(self) -> physics.FaceProperties:
         return face_properties(self.surfaces, self.faces.surface)
 
+    @property
+    def steps(self) -> int:
+        """Of the model, from the start to the end."""
+        return round((self.end_s - self.start_s) / STEP_S)
+
     def area_of(self, role: Role) -> float:
         """In m²."""
         return float(self.face_areas[self.faces.role == role].sum())
@@ -69,6 +75,14 @@ class Scenario:
         """The same scenario with its fireline and ignitors removed."""
         role = np.where(self.faces.role == Role.BURNER, Role.GROUND, self.faces.role)
         return replace(self, sources=(), faces=replace(self.faces, role=role))
+
+    def with_wind(self, speed_m_s: float, direction_deg: float) -> "Scenario":
+        """The same scenario in a steady wind, given as FDS's SPEED and DIRECTION. Its profile over height stays."""
+        if not (0 <= speed_m_s < np.inf and np.isfinite(direction_deg)):
+            raise FireNetError(f"There is no wind of {speed_m_s} m/s from {direction_deg}°. Give a speed of 0 or more.")
+        steady = {"speed": Ramp.constant(speed_m_s), "direction": Ramp.constant(direction_deg)}
+        note = f"The input's wind was replaced by {speed_m_s:g} m/s from {direction_deg:g}°."
+        return replace(self, wind=self.wind.model_copy(update=steady), notes=(*self.notes, note))
 
     def ambient_faces(self) -> dict[str, Float[np.ndarray, " face"]]:
         """Every face field before anything has happened."""

@@ -14,6 +14,7 @@ from firenet.errors import FireNetError
 from firenet.files import atomic_path
 from firenet.model import Domain, load_model
 from firenet.training.loop import TrainResult, train
+from firenet.training.run_folder import RunFolder
 from firenet.training.settings import TrainSettings, load_settings
 from firenet.training.split import split_scenes
 from firenet.training.validation import Validation
@@ -29,17 +30,15 @@ def _folder_name(changes: Mapping[str, Any]) -> str:
 
 
 def _scores(result: TrainResult) -> Row:
-    """The validation rollouts' figures, as means over the scenes. They are kept beside the weights that they are of."""
-    settings, path = result.settings, Path(result.settings.output) / "scores.json"
-    if not path.exists() or path.stat().st_mtime_ns < result.weights.stat().st_mtime_ns:
+    """The validation rollouts' figures for the run's weights, as means over the scenes."""
+    settings, path = result.settings, RunFolder(result.settings.output).validation
+    if not path.exists():  # the run was not validated while it trained
         validation = Validation(split_scenes(settings).validation, lambda scene: Domain(scene.scenario, settings))
-        found = list(validation(load_model(result.weights)).values())
-        known = {
-            name: [v for scene in found if (v := scene.get(name)) is not None] for scene in found for name in scene
-        }
-        with atomic_path(path, overwrite=True) as scratch:
-            scratch.write_text(json.dumps({name: float(np.mean(v)) if v else None for name, v in known.items()}))
-    return json.loads(path.read_text())
+        with atomic_path(path) as scratch:
+            scratch.write_text(json.dumps(validation(load_model(result.weights)), indent=2))
+    found = json.loads(path.read_text()).values()
+    known = {name: [v for scene in found if (v := scene.get(name)) is not None] for scene in found for name in scene}
+    return {name: float(np.mean(values)) if values else None for name, values in known.items()}
 
 
 def ablate(

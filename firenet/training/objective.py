@@ -15,6 +15,7 @@ from firenet.model import FireNet, State
 from firenet.model.inputs import Forcing
 from firenet.training.curriculum import Window
 from firenet.training.data import Sample
+from firenet.training.hidden_faces import HiddenFaces
 from firenet.training.losses import house, regions, totals
 from firenet.training.losses.pointwise import PointwiseLoss
 from firenet.training.losses.summary import Summary
@@ -38,10 +39,7 @@ class Objective:
     def __init__(self, model: FireNet, truth: Truth, settings: TrainSettings) -> None:
         self.model, self.truth, self.domain, self.settings = model, truth, truth.domain, settings
         self.pointwise = PointwiseLoss(model, truth.domain, settings.loss.ground_flux_weight)
-        faces = truth.scene.scenario.faces
-        self._hidden = torch.tensor(~faces.recorded[:, None], device=self.domain.device)
-        # A wall that is held at its temperature tells the gas nothing, and so needs no history.
-        self._has_hidden_faces = bool((self._hidden[:, 0] & ~self.domain.temperature_is_held).any())
+        self._hidden_faces = HiddenFaces(model, truth, settings.data.hidden_refresh)
 
     def __call__(self, sample: Sample, weights: Mapping[str, float], carried: State | None = None) -> Outcome:
         """The terms whose weight is not zero, and always the pointwise ones. `carried` replaces FDS's first state."""
@@ -49,7 +47,7 @@ class Objective:
         from_truth = window.kind == "short" and carried is None
         state, *targets = self._true_states(sample)
         with torch.no_grad():
-            state = self._with_noise(carried or self._with_hidden_faces(state, window.start), sample)
+            state = self._with_noise(carried or self._hidden_faces.filled(state, window.start), sample)
             state, free_exposure, hottest = self._run_freely(state, window)
 
         states: list[State] = []
@@ -116,16 +114,6 @@ class Objective:
             if window.kind == "long":
                 exposure += STEP_S * torch.stack(self.truth.exposure_rates(self.truth.summarise.house_flux(state)))
         return state, totals.Exposure(*exposure), hottest
-
-    def _with_hidden_faces(self, start: State, frame: int) -> State:
-        """Faces that FDS did not write take the state that the model gives them under FDS's gas up to `frame`."""
-        if not self._has_hidden_faces or frame == 0:
-            return start
-        state = self.truth.state(0)
-        for number, forcing in enumerate(self.domain.forcing.between(self.truth.scene.times[: frame + 1]), start=1):
-            predicted, state = self.model(state, forcing, self.domain), self.truth.state(number)
-            state = state._replace(faces=torch.where(self._hidden, predicted.faces, state.faces))
-        return state
 
     def _with_noise(self, state: State, sample: Sample) -> State:
         size = self.settings.curriculum.input_noise

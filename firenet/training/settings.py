@@ -32,6 +32,8 @@ class DataSettings(Record):
     """With more scenes than that, one of them is replaced after this many updates."""
     table_cache: Name | None = None
     """A folder for the tables of those scenes. By default `tables` in the run's folder."""
+    hidden_refresh: PositiveInt = 100
+    """In a run without ground output, the ground's states are worked out anew after this many of its windows."""
 
 
 class TrainSettings(Runtime):

@@ -16,10 +16,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from firenet import FireNetError, Simulator, ablate, load_model, load_settings, train
 from firenet.backends.conformance import relative_difference
-from firenet.model import Domain, save_checkpoint
+from firenet.model import Domain, Runtime, save_checkpoint
 from firenet.model.weights import load_checkpoint
+from firenet.training import hidden_faces
 from firenet.training.curriculum import Window
 from firenet.training.data import Sample, read_frames
+from firenet.training.losses.settings import DeadZones
 from firenet.training.objective import Objective
 from firenet.training.truth import Truth
 from firenet.training.validation import one_step_errors
@@ -85,6 +87,19 @@ def test_faces_that_fds_did_not_write_carry_the_models_own_state(quick, shared_s
     early, late = (outcome(model, scene, quick(), Window("short", start, 0, 1)).last_state for start in (0, 5))
     assert hidden.any()
     assert late.face_fields["fuel"][hidden].sum() < 0.95 * early.face_fields["fuel"][hidden].sum()
+
+
+@pytest.mark.parametrize(("refresh", "steps_taken"), [(100, 5 + 1 + 1), (1, 5 + 3 + 5)])
+@torch.no_grad()
+def test_hidden_faces_start_from_kept_states_until_those_are_stale(refresh, steps_taken, shared_scene, monkeypatch):
+    monkeypatch.setattr(hidden_faces, "KEPT_EVERY", 2)
+    scene, model, steps = shared_scene("odd_noground"), narrow_model(), []
+    model.register_forward_hook(lambda *_: steps.append(1))
+    truth = Truth(scene, Domain(scene.scenario, Runtime(device="cpu")), (), DeadZones())
+    hidden = hidden_faces.HiddenFaces(model, truth, refresh)
+    replayed, _, again = (hidden.filled(truth.state(frame), frame) for frame in (5, 3, 5))
+    assert torch.equal(replayed.faces, again.faces)
+    assert len(steps) == steps_taken
 
 
 def test_training_learns_and_leaves_config_curves_and_best_weights(quick, tiny_scene):

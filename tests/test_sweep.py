@@ -1,0 +1,81 @@
+import runpy
+import sys
+
+import numpy as np
+import pytest
+
+from firenet import FireNetError, Simulator, predict_outcome, read_scenario, rollout, sweep_wind
+from firenet.evaluation import measure
+from firenet.fds import check_input
+from firenet.grid.faces import Role
+from firenet.model import save_checkpoint
+from firenet.sweep import outcome
+from tests.support import narrow_model
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    path = tmp_path_factory.mktemp("weights") / "model.safetensors"
+    save_checkpoint(path, narrow_model())
+    return path
+
+
+@pytest.fixture
+def example(monkeypatch):
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(f"examples/{name}.py", run_name="__main__")
+
+    return run
+
+
+def test_each_wind_of_a_sweep_equals_the_rollout_of_a_file_with_that_wind(weights, tiny_case, tmp_path):
+    lines = [line for line in (tiny_case / "tiny.fds").read_text().splitlines() if not line.startswith("&WIND")]
+    rows = sweep_wind(read_scenario(tiny_case / "tiny.fds"), weights, [3, 6], [262, 20], steps=3)
+    assert len({row["house_dose_mj"] for row in rows}) == 4
+    for row in rows:
+        path = tmp_path / "windy.fds"
+        path.write_text("\n".join([f"&WIND SPEED={row['speed_m_s']}, DIRECTION={row['direction_deg']} /", *lines]))
+        prediction = rollout(path, weights, tmp_path / "out.h5", steps=3, overwrite=True)
+        scenario = prediction.scenario
+        on_house = scenario.face_areas * (scenario.faces.role == Role.HOUSE)
+        assert row["house_dose_mj"] == pytest.approx(
+            0.5 * (prediction.read("net_flux")[1:] @ on_house).sum() / 1e3, 1e-4
+        )
+        prediction.close()
+
+
+@pytest.mark.parametrize("wind", [(-1, 270), (np.nan, 270), (3, np.inf)])
+def test_an_impossible_wind_is_refused_before_any_rollout(wind, tiny_scene):
+    with pytest.raises(FireNetError, match="no wind of"):
+        sweep_wind(tiny_scene.scenario, "missing", [wind[0]], [wind[1]])
+
+
+def test_the_outcome_of_cabin_is_what_fds_reported(cabin_scene):
+    expected = {"house_dose_mj": 391, "time_above_40_m2_s": 2586, "heat_released_mj": 7561, "first_ignition_s": 13}
+    assert outcome(measure(cabin_scene)) == pytest.approx(expected, rel=0.01)
+
+
+def test_the_sweep_example_draws_and_keeps_an_earlier_plot(example, weights, tiny_case, tmp_path):
+    arguments = tiny_case / "tiny.fds", "--weights", weights, "--steps", 1, "--speeds", 3, "-o", tmp_path / "a.png"
+    example("wind_sweep", *arguments)
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(SystemExit, match="already exists"):
+        example("wind_sweep", *arguments)
+
+
+def test_the_held_out_example_shows_fds_the_model_and_the_mean(example, weights, tiny_scene, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    example("held_out", weights, "--held-out", tiny_scene.path, "--training", tiny_scene.path)
+    fds, model, mean = (line.split()[-4:] for line in capsys.readouterr().out.splitlines() if "tiny" in line)
+    assert fds == mean
+    assert float(model[1]) == pytest.approx(
+        predict_outcome(Simulator(weights, tiny_scene.scenario))["house_dose_mj"], 0.01
+    )
+
+
+def test_written_scenarios_are_usable_and_include_one_without_fire(example, tmp_path):
+    example("write_scenarios", tmp_path, "--count", 10)
+    paths = sorted(tmp_path.glob("*/*.fds"))
+    assert all(check_input(path).usable for path in paths)
+    assert [bool(read_scenario(path).sources) for path in paths] == [True] * 9 + [False]
