@@ -24,6 +24,8 @@ from firenet.training.truth import Truth
 
 Result = TypeVar("Result")
 Terms = dict[str, Float[Tensor, ""]]
+FEWEST_AVERAGED_STEPS = 4
+"""For the terms on a window's statistics over time."""
 _FLUCTUATING = [column for column, field in enumerate(GAS_FIELDS) if field.kind == "change"]
 
 
@@ -69,7 +71,7 @@ class Objective:
         else:
             theirs = Summary.stack([self.truth.summary(*pair) for pair in zip(targets, window.targets, strict=True)])
             terms |= self._window_terms(window, ours, theirs, free_exposure, weights, from_truth)
-            if weights["variance"] and window.steps >= regions.FEWEST_VARIANCE_STEPS:
+            if weights["variance"] and window.steps >= FEWEST_AVERAGED_STEPS:
                 terms["variance"] = self._variance(states, targets)
         heat_limit = self.settings.runaway_heat * self.truth.peaks.domain_totals[0]
         ran_away = (hottest > self.settings.runaway_c) | (ours.heat_release.max() > heat_limit)
@@ -157,6 +159,8 @@ class Objective:
             terms |= {"overlap": regions.overlap(ours, theirs), "pooled_heat": regions.pooled_heat(ours, theirs)}
             if len(areas):
                 terms["exceedance"] = house.exceedance(ours.house_flux, theirs.house_flux, areas)
+                if window.steps >= FEWEST_AVERAGED_STEPS:
+                    terms["house_power"] = totals.house_power(ours, theirs, areas, peaks)
             return {name: term for name, term in terms.items() if weights[name]}
         terms |= totals.long_gas_terms(ours, theirs, peaks, zones)
         if len(areas):

@@ -136,6 +136,16 @@ def test_exceedance_minds_only_crossing_the_limit_and_for_how_long():
     assert float(house.exceedance(never, early, areas[:1])) == pytest.approx(0.5 + 0.25, abs=1e-3)
 
 
+def test_house_power_minds_the_windows_total_alike_for_too_much_and_too_little(truth, fire):
+    def cost(*factors):
+        ours = summary(truth, *(scaled(fire, "net_flux", factor) for factor in factors))
+        return float(totals.house_power(ours, summary(truth, fire, fire), truth.summarise.house_areas, truth.peaks))
+
+    assert cost(0.5, 1.5) == pytest.approx(0, abs=1e-9)
+    assert cost(0.7, 0.7) == pytest.approx(cost(1.3, 1.3), rel=1e-4)
+    assert cost(0.7, 0.7) == pytest.approx(0.3 - totals.HUBER_WIDTH / 2, rel=0.1)
+
+
 @pytest.mark.parametrize("name", ["hrrpuv", "temperature", "mixture_fraction", "burning_rate"])
 def test_conservation_holds_each_total_within_its_dead_zone(name, truth, fire):
     def cost(factor, zones):

@@ -14,7 +14,6 @@ from firenet.training.losses.summary import Summary
 
 HOT_EDGE_K = 10.0
 """Over how many kelvin a cell goes from cold to hot, so that the overlap has a gradient."""
-FEWEST_VARIANCE_STEPS = 4
 
 Moments = tuple[Float[Tensor, "node field"], Float[Tensor, "cell field"]]
 

@@ -33,6 +33,8 @@ class LossSettings(Record):
     """Short windows: heat release at 4 m."""
     variance: NonNegativeFloat = 0.0
     """Windows of 4 steps or more: how much the gas fluctuates over the window, at 4 m."""
+    house_power: NonNegativeFloat = 0.0
+    """Short windows of 4 steps or more: the net heat into the whole house, on a linear scale."""
     dose: NonNegativeFloat = 0.25
     """Long rollouts: the house's dose."""
     time_above: NonNegativeFloat = 0.25

@@ -65,6 +65,12 @@ def conservation(predicted: Summary, true: Summary, peaks: Peaks, zones: DeadZon
     return torch.stack(parts).mean()
 
 
+def house_power(predicted: Summary, true: Summary, areas: Float[Tensor, " face"], peaks: Peaks) -> Float[Tensor, ""]:
+    """Pointwise losses on compressed fluxes lean toward the median, which is not what adds up to a dose."""
+    ours, theirs = ((summary.house_flux.mean(0) * areas).sum() / areas.sum() for summary in (predicted, true))
+    return penalty(physics.residual(ours, theirs, peaks.house_flux), 0.0)
+
+
 def gas_residuals(predicted: Summary, true: Summary, peaks: Peaks) -> dict[str, Float[Tensor, "..."]]:
     """Of the means over the window, by the name of their dead zone."""
     return {

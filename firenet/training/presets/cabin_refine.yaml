@@ -16,6 +16,7 @@ data:
 loss:
   variance: 0.35
   pooled_heat: 0.2
+  house_power: 0.1
   conservation: 0.25
   plateau_updates: 100
   plateau_gain: 0.5
