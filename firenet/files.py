@@ -1,5 +1,6 @@
 """Writing results so that a crash or a full disk leaves either the whole result or nothing."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -10,6 +11,17 @@ from pathlib import Path
 from firenet.errors import FireNetError
 
 DATA = Path(__file__).parent / "data"
+
+
+def unreadable(path: Path | str, error: OSError) -> FireNetError:
+    return FireNetError(f"Cannot read {path}: {error.strerror}. Check its name and its permissions.")
+
+
+def readable(path: Path) -> Path:
+    """The file or folder, if it may be read. HDF5, safetensors and `glob` would call it damaged or missing."""
+    if not os.access(path, os.R_OK):
+        raise unreadable(path, OSError(errno.EACCES, os.strerror(errno.EACCES)))
+    return path
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:

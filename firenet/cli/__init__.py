@@ -29,5 +29,8 @@ def main() -> None:
     try:
         app()
     except FireNetError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(1)
+        message = str(error)
+    except OSError as error:
+        message = f"Cannot use {error.filename or 'a file'}: {error.strerror or error}. Check names and permissions."
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(1)

@@ -13,7 +13,9 @@ from firenet.progress import progress_bar
 
 
 def import_(
-    cases: Annotated[list[Path], typer.Argument(metavar="CASE_DIR...", help="The folder of each run, or its .smv.")],
+    cases: Annotated[
+        list[Path], typer.Argument(metavar="CASE_DIR...", readable=False, help="The folder of each run, or its .smv.")
+    ],
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="SCENE.h5|DIR/", help="The scene file, or a folder for many.")
     ],

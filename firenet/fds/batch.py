@@ -1,5 +1,6 @@
 """Importing many runs into one folder."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
@@ -10,6 +11,7 @@ from typing import Literal, NamedTuple
 from firenet.errors import FireNetError
 from firenet.fds.importer import import_case
 from firenet.fds.scenario import Names
+from firenet.files import unreadable
 from firenet.scene.layout import Storage
 
 
@@ -50,6 +52,8 @@ def import_cases(
             try:
                 future.result()
                 yield ImportResult(*started[future], "imported")
+            except OSError as error:
+                yield ImportResult(*started[future], "failed", str(unreadable(started[future][0], error)))
             except (FireNetError, MemoryError, BrokenExecutor) as error:
                 yield ImportResult(*started[future], "failed", str(error) or "out of memory: use fewer jobs")
     finally:
@@ -57,4 +61,4 @@ def import_cases(
 
 
 def _scene_name(case: Path) -> str:
-    return case.stem if case.is_file() else case.resolve().name
+    return case.stem if os.path.isfile(case) else case.resolve().name  # noqa: PTH113 (never raises)

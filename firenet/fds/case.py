@@ -19,6 +19,7 @@ from firenet.fds.output.volumes import Volumes
 from firenet.fds.scenario import Names, build_scenario
 from firenet.fds.text import require_file
 from firenet.fields import FACE_FIELDS, GAS_FIELDS
+from firenet.files import readable
 
 _BATCH_VALUES = 2**24
 """Of all fields together: 64 MB."""
@@ -33,7 +34,7 @@ def find_smv(case: Path | str) -> Path:
         return path.with_suffix(".smv")
     if not path.is_dir():
         raise FireNetError(f"{path}: no such folder. Give the folder of a finished FDS run.")
-    found = sorted(file for file in path.glob("*.smv") if not file.name.startswith("."))
+    found = sorted(file for file in readable(path).glob("*.smv") if not file.name.startswith("."))
     if not found:
         raise FireNetError(f"{path} has no .smv file. Give the folder of a finished FDS run.")
     if len(found) > 1:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from firenet.errors import FireNetError
 from firenet.fds import limits
+from firenet.files import unreadable
 
 
 def require_file(path: Path, mend: str) -> None:
@@ -13,10 +14,6 @@ def require_file(path: Path, mend: str) -> None:
         raise unreadable(path, error) from error
     if not found:
         raise FireNetError(f"{path}: no such file. {mend}")
-
-
-def unreadable(path: Path, error: OSError) -> FireNetError:
-    return FireNetError(f"Cannot read {path}: {error.strerror}. Check its name and its permissions.")
 
 
 def read_text(path: Path, mend: str) -> str:

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from torch import Tensor
 
 from firenet.errors import FireNetError
-from firenet.files import DATA, atomic_path
+from firenet.files import DATA, atomic_path, readable
 from firenet.model.coverage import Coverage
 from firenet.model.settings import ModelSettings
 from firenet.model.step import FireNet
@@ -66,7 +66,7 @@ def weights_path(name: Path | str) -> Path:
     path = Path(name)
     for candidate in (path, path / "best.safetensors", path / "last.safetensors", shipped_weights().get(str(name))):
         if candidate and candidate.is_file():
-            return candidate
+            return readable(candidate)
     shipped = "".join(f", or the name {name}" for name in shipped_weights())
     raise FireNetError(f"{path}: no such weights. Give a .safetensors file or a folder of `firenet train`{shipped}.")
 

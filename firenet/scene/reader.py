@@ -11,7 +11,7 @@ from jaxtyping import Float
 
 from firenet.errors import FireNetError
 from firenet.fields import FIELDS
-from firenet.files import DATA
+from firenet.files import DATA, readable
 from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario, read_text
 from firenet.scene.validation import read_array, validate_frames, validate_scenario
 
@@ -27,11 +27,13 @@ def scene_path(name: Path | str) -> Path:
     """A file's path, or that of the scene shipped under the name."""
     path = Path(name)
     if path.is_file():
-        return path
+        return readable(path)
     if str(name) in shipped_scenes():
         return shipped_scenes()[str(name)]
     if path.is_dir():
-        raise FireNetError(f"{path} is a folder, not a scene. If it holds an FDS run, `firenet import` it first.")
+        raise FireNetError(
+            f"{readable(path)} is a folder, not a scene. If it holds an FDS run, `firenet import` it first."
+        )
     raise FireNetError(f"{path}: no such scene. Give a scene file, or one of: {', '.join(shipped_scenes())}.")
 
 

@@ -13,7 +13,8 @@ from jaxtyping import Float, Int
 
 from firenet.errors import FireNetError
 from firenet.fds import limits
-from firenet.fds.text import require_file, unreadable
+from firenet.fds.text import require_file
+from firenet.files import unreadable
 
 _WORD = 4
 _LABELS = struct.pack("<i", 30), 3 * (30 + 2 * _WORD)
