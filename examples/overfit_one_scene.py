@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import firenet
-from firenet.training.settings import parse_overrides
+from firenet.training.config import parse_overrides
 from firenet.training.split import split_scenes
 from firenet.training.validation import one_step_errors
 

@@ -34,12 +34,14 @@ def main() -> None:
     parser.add_argument("--speeds", nargs="+", type=float, default=[3.5, 4.5, 6], help="m/s")
     parser.add_argument("--directions", nargs="+", type=float, default=[250, 270, 295], help="as FDS's DIRECTION")
     parser.add_argument("--steps", type=int, help="of 0.5 s; by default the whole run")
+    parser.add_argument("--house", action="append", default=[], help="as in `firenet rollout`")
+    parser.add_argument("--ignore", action="append", default=[], help="as in `firenet rollout`")
     parser.add_argument("-o", "--output", type=Path, default=Path("wind_sweep.png"))
     parser.add_argument("--overwrite", action="store_true")
     options = parser.parse_args()
     refuse_existing(options.output, options.overwrite)
 
-    scenario = firenet.read_scenario(options.input_file)
+    scenario = firenet.read_scenario(options.input_file, options.house, options.ignore)
     rows = firenet.sweep_wind(scenario, options.weights, options.speeds, options.directions, options.steps)
 
     firenet.print_rows(rows, ["speed_m_s", "direction_deg", *PLOTTED, "heat_released_mj", "first_ignition_s"])

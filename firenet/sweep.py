@@ -3,8 +3,11 @@
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any, cast
+
+import numpy as np
 
 from firenet.backends import Scatter
 from firenet.errors import FireNetError
@@ -50,12 +53,17 @@ def sweep_wind(
     device: str | None = None,
     precision: Precision = "auto",
     scatter: Scatter = "builtin",
+    house: Sequence[str] = (),
+    ignore: Sequence[str] = (),
 ) -> list[Row]:
     """A row for each steady wind: its speed and direction, as in `Scenario.with_wind`, and `predict_outcome`.
 
-    `source` is a scenario, a `.fds` file, or a scene, of which only the scenario is used.
+    `source` is a scenario, a `.fds` file, or a scene, of which only the scenario is used. `house` and `ignore`
+    are as in `rollout`.
     """
-    scenario = given_scenario(source) or open_scene(cast(SceneLike, source)).scenario
+    scenario = given_scenario(source, house, ignore) or open_scene(cast(SceneLike, source)).scenario
+    # A prediction has every face, also those that FDS did not write.
+    scenario = replace(scenario, faces=replace(scenario.faces, recorded=np.ones(len(scenario.faces), bool)))
     winds = [(speed, direction) for direction, speed in product(directions_deg, speeds_m_s)]
     variants = [scenario.with_wind(*wind) for wind in winds]
     simulator = Simulator(weights, scenario, backend, device, precision, scatter)

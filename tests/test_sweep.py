@@ -1,5 +1,6 @@
 import runpy
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from firenet.evaluation import measure
 from firenet.fds import check_input
 from firenet.grid.faces import Role
 from firenet.model import save_checkpoint
+from firenet.scene.forcing import Ramp, Wind
 from firenet.sweep import outcome
 from tests.support import narrow_model
 
@@ -43,6 +45,19 @@ def test_each_wind_of_a_sweep_equals_the_rollout_of_a_file_with_that_wind(weight
             0.5 * (prediction.read("net_flux")[1:] @ on_house).sum() / 1e3, 1e-4
         )
         prediction.close()
+
+
+def test_a_new_wind_holds_ten_metres_up_whatever_the_profiles(tiny_scene):
+    profiles = {"speed_profile": Ramp(x=(0, 20), y=(0, 8)), "direction_profile": Ramp(x=(0, 20), y=(260, 290))}
+    wind = replace(tiny_scene.scenario, wind=Wind(**profiles)).with_wind(5, 270).wind
+    assert wind.velocity(0.0, 10.0) == pytest.approx([5, 0])
+    assert np.hypot(*wind.velocity(0.0, 5.0)) == pytest.approx(2.5)
+
+
+def test_a_sweep_counts_the_faces_that_fds_did_not_write(weights, tiny_scene):
+    whole = tiny_scene.scenario
+    unwritten = replace(whole, faces=replace(whole.faces, recorded=~whole.faces.recorded))
+    assert sweep_wind(unwritten, weights, [3], [270], steps=1) == sweep_wind(whole, weights, [3], [270], steps=1)
 
 
 @pytest.mark.parametrize("wind", [(-1, 270), (np.nan, 270), (3, np.inf)])

@@ -42,7 +42,7 @@ def _convolve_by_product(box: Float[Tensor, "z y x in"], weight: Tensor, bias: T
     return functional.linear(taps.reshape(-1, weight[0].numel()), weight.movedim(1, -1).flatten(1), bias)
 
 
-class Boxes:
+class PaddedBoxes:
     def __init__(self, shapes: Sequence[Sequence[int]]) -> None:
         """`shapes` are the outputs', as (z, y, x)."""
         self.shapes, self._nodes = shapes, int(np.prod(shapes, axis=1).sum())

@@ -55,6 +55,10 @@ def check_backend(backend: str | type[Backend], device: str = "cpu", layouts: in
                     f"each node. It gave {tuple(output.shape)}, with requires_grad={output.requires_grad}."
                 )
             differences.append(list(map(relative_difference, _results(output, gradient, ours), expected)))
+            with torch.no_grad():
+                for rows, nodes, convolve in candidate.portions():
+                    apart = relative_difference(convolve(points[layout[rows]], weight, bias), expected[0][nodes])
+                    differences.append([apart, 0, 0, 0])
     worst = dict(zip(_PARTS, np.max(differences, axis=0).tolist(), strict=True))
     if wrong := [f"{part} by {value:.1e}" for part, value in worst.items() if not value <= LARGEST_DIFFERENCE]:
         raise FireNetError(f"{backend.__name__} differs from conv3d: {', '.join(wrong)}. See docs/backends.md.")

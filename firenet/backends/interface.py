@@ -15,7 +15,7 @@ from firenet.backends.linear_map import LinearMap, Scatter
 from firenet.grid.halo import Stencil
 
 
-class Piece(NamedTuple):
+class Portion(NamedTuple):
     """A part of a convolution that can be done alone: some of the rows give some of the nodes."""
 
     rows: slice
@@ -41,8 +41,8 @@ class Backend(ABC):
     ) -> Float[Tensor, "node out"]:
         """As `conv3d` without padding would give, the kernel's axes being z, y and x. It must be differentiable."""
 
-    def pieces(self) -> list[Piece]:
-        """Optional. Without gradients each piece is gathered and convolved in turn, so its rows stay in the cache."""
+    def portions(self) -> list[Portion]:
+        """Optional. Without gradients each portion is gathered and convolved in turn, so its rows stay in the cache."""
         return []
 
 
@@ -56,7 +56,7 @@ class HaloConvolution:
         self._gather = LinearMap(points[layout], device, scatter)
         fill = np.concatenate([np.full(stencil.node_count, -1), stencil.halo_fill])[layout]
         outside = np.flatnonzero(fill >= 0)
-        self._pieces = [(p, slice(*outside.searchsorted([p.rows.start, p.rows.stop]))) for p in backend.pieces()]
+        self._portions = [(p, slice(*outside.searchsorted([p.rows.start, p.rows.stop]))) for p in backend.portions()]
         self._outside = torch.tensor(outside, device=device)
         self._fill_of_row = torch.tensor(fill[outside], device=device)
         self.fill_is_ground = torch.tensor(stencil.fill_is_ground, device=device)[:, None]
@@ -71,13 +71,14 @@ class HaloConvolution:
     ) -> Float[Tensor, "node out"]:
         """In fp32, and with `residual` added, which must not be used again."""
         features, fill, weight, bias = (tensor.to(self.dtype) for tensor in (features, fill, weight, bias))
-        if torch.is_grad_enabled() or not self._pieces:
+        if torch.is_grad_enabled() or not self._portions:
             rows = self._gather(features).index_add_(0, self._outside, fill.index_select(0, self._fill_of_row))
             nodes = self.backend.convolve(rows, weight, bias)
             return nodes.float() if residual is None else add(residual, nodes)
         nodes = torch.empty(len(features), len(weight), device=features.device) if residual is None else residual
-        for piece, outside in self._pieces:
-            rows = self._gather.some_rows(features, piece.rows)
-            rows.index_add_(0, self._outside[outside] - piece.rows.start, fill[self._fill_of_row[outside]])
-            (Tensor.copy_ if residual is None else Tensor.add_)(nodes[piece.nodes], piece.convolve(rows, weight, bias))
+        store = Tensor.copy_ if residual is None else Tensor.add_
+        for portion, outside in self._portions:
+            rows = self._gather.some_rows(features, portion.rows)
+            rows.index_add_(0, self._outside[outside] - portion.rows.start, fill[self._fill_of_row[outside]])
+            store(nodes[portion.nodes], portion.convolve(rows, weight, bias))
         return nodes

@@ -85,8 +85,11 @@ def convolutions_alone(model: FireNet, domain: Domain, directly: bool = False) -
     for convolve, layer in layers:
         backend = cast(DenseBackend, convolve.backend)
         weight, bias = (parameter.detach().to(convolve.dtype) for parameter in layer.parameters())
-        method = backend.boxes.convolve_directly if directly else backend.convolve
-        calls.append(partial(method, inputs[convolve, layer.in_channels], weight, bias))
+        rows = inputs[convolve, layer.in_channels]
+        if directly or not (portions := backend.portions()):
+            calls.append(partial(backend.boxes.convolve_directly if directly else backend.convolve, rows, weight, bias))
+        else:
+            calls += [partial(portion.convolve, rows[portion.rows], weight, bias) for portion in portions]
 
     def job() -> None:
         with torch.no_grad(), domain.active():

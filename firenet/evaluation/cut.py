@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 from scipy import sparse
 
-from firenet.grid.blocks import CUBE, Cell, Grid
+from firenet.grid.blocks import CUBE, Cell
 from firenet.scene import Scene
 
 _SURVEYED_FRAMES = 20
@@ -24,16 +24,6 @@ class Cut:
 
     def sample(self, values: Float[np.ndarray, " corner"]) -> Float[np.ndarray, "row column"]:
         return (self.weights @ values).reshape(self.solid.shape)
-
-
-def _containing_cells(grid: Grid, points: Float[np.ndarray, "point 3"]) -> Int[np.ndarray, " point"]:
-    """−1 for a point in no block."""
-    cells = np.full(len(points), -1)
-    for number, block in enumerate(grid.blocks):
-        index = np.floor((points - block.origin) / block.cell_size).astype(int)
-        inside = ((index >= 0) & (index < block.cells)).all(axis=1)
-        cells[inside] = grid.cell_ids(number, index[inside])
-    return cells
 
 
 def _fire_centre(scene: Scene) -> Float[np.ndarray, " 2"]:
@@ -57,7 +47,7 @@ def cut_through_fire(scene: Scene, pixels: int) -> Cut:
     down, along = ((np.indices((rows, columns)).reshape(2, -1).T + 0.5) / (rows, columns) * size).T
     points = np.column_stack([centre + (start + along)[:, None] * downwind, grid.high[2] - down])
 
-    cells = _containing_cells(grid, points)
+    cells = grid.cells_at(points)
     inside = np.flatnonzero(cells >= 0)
     share = (points[inside] - grid.cell_centres(cells[inside])) / grid.size_of_cells(cells[inside])[:, None] + 0.5
     trilinear = np.where(CUBE, share[:, None], 1 - share[:, None]).prod(axis=2)

@@ -13,7 +13,7 @@ from firenet.scene import Scene
 
 Values = Mapping[str, Float[np.ndarray, " n"]]
 """Fields by name, each over the scene's corners or faces."""
-Frame = tuple[float, Values]
+TimedFrame = tuple[float, Values]
 """A time in s, and the fields at that time."""
 
 PHASE_EDGES_S = (20.0, 60.0)
@@ -62,7 +62,7 @@ def field_names(scene: Scene) -> list[str]:
     return [field.name for field in FIELDS.values() if scene.has_gas or field.on == "face"]
 
 
-def scene_frames(scene: Scene, stop: int | None = None, names: Iterable[str] | None = None) -> Iterator[Frame]:
+def scene_frames(scene: Scene, stop: int | None = None, names: Iterable[str] | None = None) -> Iterator[TimedFrame]:
     """A scene's frames, in the form in which a simulator yields them."""
     names = field_names(scene) if names is None else list(names)
     for frames in scene.batches(stop):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from firenet.evaluation.frames import PHASE_EDGES_S, Frame, Phase, phase_starts, phases_of, scene_frames, steps_in
+from firenet.evaluation.frames import PHASE_EDGES_S, Phase, TimedFrame, phase_starts, phases_of, scene_frames, steps_in
 from firenet.evaluation.gas_meter import GasMeasurements, GasMeter
 from firenet.evaluation.wall_meter import WallMeasurements, WallMeter
 from firenet.fields import STEP_S
@@ -43,7 +43,7 @@ class Measurements:
 
 @np.errstate(all="ignore")  # a runaway is reported through its figures
 def measure_frames(
-    scenario: Scenario, frames: Iterable[Frame], phase_edges_s: Sequence[float] = PHASE_EDGES_S
+    scenario: Scenario, frames: Iterable[TimedFrame], phase_edges_s: Sequence[float] = PHASE_EDGES_S
 ) -> Measurements:
     """Measure frames 0.5 s apart, as `Simulator.run` yields them. No frame is kept."""
     starts = phase_starts(phase_edges_s)

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from jaxtyping import Float
 
-from firenet.evaluation.frames import Frame, Phase, Values
+from firenet.evaluation.frames import Phase, TimedFrame, Values
 from firenet.evaluation.twins import Twin
 from firenet.evaluation.verdicts import Check, Figure
 from firenet.evaluation.windows import WINDOW_FIELDS, WINDOW_STEPS, distances, window_ends
@@ -25,7 +25,7 @@ _NO_WEIGHTS = "Needs the model: pass --weights."
 class Forecaster(Protocol):
     """What these checks need of `firenet.model.Simulator`."""
 
-    def run(self, steps: int) -> Iterable[Frame]: ...
+    def run(self, steps: int) -> Iterable[TimedFrame]: ...
 
     def forecast(self, steps: int, start: Any, start_s: float) -> Values: ...
 
@@ -55,6 +55,8 @@ def short_windows(forecaster: Forecaster | None, truth: Scene, twins: Sequence[T
         return replace(check, note=_NO_WEIGHTS)
     if not truth.has_gas or not ends.size:
         return replace(check, note=f"Needs at least {WINDOW_STEPS * STEP_S:g} s of FDS's gas.")
+    if truth.scenario.has_hidden_state:
+        return replace(check, note="FDS did not write the ground's state, which each window would have to start from.")
     apart = [twin.window_distances[:, None] for twin in twins if twin.window_distances is not None]
     with progress_bar() as progress:
         tracked = progress.track(ends.tolist(), description="Short windows")

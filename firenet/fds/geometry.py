@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from firenet.grid.blocks import Block, Grid
+from firenet.grid.blocks import Block
 from firenet.scene.scenario import Obstructions
 
 OPEN = -1
@@ -70,15 +70,3 @@ def area_factor(nodes: Int[np.ndarray, "3 2"], position: Float[np.ndarray, "3 2"
 def side_areas(boxes: Float[np.ndarray, "*box 3 2"]) -> Float[np.ndarray, "*box 3"]:
     lengths = boxes[..., 1] - boxes[..., 0]
     return lengths[..., [1, 0, 0]] * lengths[..., [2, 2, 1]]
-
-
-def cells_at(grid: Grid, points: Float[np.ndarray, "n 3"]) -> Int[np.ndarray, " n"]:
-    """The cell that holds each point, or −1 outside the domain. Quick for points that lie close together."""
-    cells = np.full(len(points), -1)
-    if len(points):
-        highs = grid.origins + grid.cell_counts * grid.cell_sizes[:, None]
-        for block in np.flatnonzero(((grid.origins <= points.max(axis=0)) & (highs > points.min(axis=0))).all(axis=1)):
-            position = (points - grid.origins[block]) / grid.cell_sizes[block]
-            inside = ((position >= 0) & (position < grid.cell_counts[block])).all(axis=1)
-            cells[inside] = grid.cell_ids(int(block), position[inside].astype(int))
-    return cells

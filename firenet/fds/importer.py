@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import get_args
 
-from firenet.errors import FireNetError
 from firenet.fds.case import Case
 from firenet.fds.memory import face_frames
 from firenet.fds.reference_flux import with_fitted_reference_fluxes
 from firenet.fds.scenario import Names
-from firenet.files import refuse_existing
 from firenet.scene.layout import Storage
-from firenet.scene.writer import write_scene
+from firenet.scene.writer import refuse_bad_output, write_scene
 
 
 def import_case(
@@ -27,11 +24,7 @@ def import_case(
     `house` is as in `read_scenario`. `on_progress` is told the frames done and the frames in all.
     """
     output = Path(output)
-    if storage not in get_args(Storage):
-        raise FireNetError(f"There is no storage '{storage}'. Choose {' or '.join(get_args(Storage))}.")
-    if output.is_dir():
-        raise FireNetError(f"{output} is a folder. Give the scene a file name, such as {output / 'scene.h5'}.")
-    refuse_existing(output, overwrite)
+    refuse_bad_output(output, storage, overwrite)
     case = Case(case_dir, house)
     scenario = with_fitted_reference_fluxes(case)
     with write_scene(output, scenario, len(case.times), "fds", storage, case.has_gas, overwrite) as writer:

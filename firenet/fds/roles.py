@@ -7,7 +7,6 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from firenet.errors import FireNetError
-from firenet.fds.geometry import cells_at
 from firenet.fds.walls import Walls
 from firenet.grid.faces import Role
 from firenet.scene.surfaces import Surface
@@ -51,7 +50,7 @@ def find_terrain(
     for block in np.unique(boxes.block[bare]):
         own = np.flatnonzero(bare & (boxes.block == block))
         points = np.column_stack([(low[own, :2] + high[own, :2]) / 2, high[own, 2]]) + 0.01 * size[own]
-        cells = cells_at(grid, points)
+        cells = grid.cells_at(points)
         above[own] = np.where(cells >= 0, walls.box_of_cell[cells], -1)
     while (supports := (above >= 0) & terrain[boxes.name[above]] & ~(terrain | house)[boxes.name]).any():
         terrain[boxes.name[supports]] = True

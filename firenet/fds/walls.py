@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from firenet.fds.geometry import OPEN, Geometry, Vent, cells_at
+from firenet.fds.geometry import OPEN, Geometry, Vent
 from firenet.fds.input.catalogue import INERT
 from firenet.grid.blocks import CUBE, Cell, Grid
 
@@ -117,6 +117,6 @@ def _look_beyond(
     probes = (CUBE[CUBE[:, axis] == 0] - 0.5) * 0.49
     probes[:, axis] = -0.51 * np.sign(orientation)
     points = grid.cell_centres(cells)[:, None] + probes * grid.size_of_cells(cells)[:, None, None]
-    beyond = cells_at(grid, points.reshape(-1, 3)).reshape(-1, len(probes))
+    beyond = grid.cells_at(points.reshape(-1, 3)).reshape(-1, len(probes))
     box = np.where(beyond >= 0, box_of_cell[beyond], _NOTHING)
     return beyond.max(axis=1) < 0, box.min(axis=1)

@@ -118,6 +118,18 @@ class Grid:
     def cell_ids(self, block: Int[np.ndarray, " n"] | int, index: Int[np.ndarray, "n 3"]) -> Int[np.ndarray, " n"]:
         return self.cell_starts[block] + flat_index(index, self.cell_counts[block])
 
+    def cells_at(self, points: Float[np.ndarray, "n 3"]) -> Int[np.ndarray, " n"]:
+        """The cell that holds each point, or −1 outside the domain. Quick for points that lie close together."""
+        cells = np.full(len(points), -1)
+        if len(points):
+            highs = self.origins + self.cell_counts * self.cell_sizes[:, None]
+            near = (self.origins <= points.max(axis=0)) & (highs > points.min(axis=0))
+            for block in np.flatnonzero(near.all(axis=1)):
+                position = (points - self.origins[block]) / self.cell_sizes[block]
+                inside = ((position >= 0) & (position < self.cell_counts[block])).all(axis=1)
+                cells[inside] = self.cell_ids(int(block), position[inside].astype(int))
+        return cells
+
     def locate_cells(self, cells: Int[np.ndarray, " n"]) -> tuple[Int[np.ndarray, " n"], Int[np.ndarray, "n 3"]]:
         """The block and the (i, j, k) of flat cell numbers."""
         block = np.searchsorted(self.cell_starts, cells, side="right") - 1

@@ -13,7 +13,6 @@ from firenet.backends import Scatter
 from firenet.errors import FireNetError
 from firenet.fds import read_scenario
 from firenet.fields import FIELDS
-from firenet.files import refuse_existing
 from firenet.model.runtime import Precision
 from firenet.model.simulator import Simulator
 from firenet.model.weights import Weights
@@ -21,6 +20,9 @@ from firenet.progress import progress_bar
 from firenet.scene import Scenario, Scene, SceneLike, open_scene, write_scene
 from firenet.scene.layout import Storage
 from firenet.scene.reader import BATCH_VALUES
+from firenet.scene.writer import refuse_bad_output
+
+logger = logging.getLogger("firenet")
 
 
 def given_scenario(
@@ -51,7 +53,7 @@ def rollout(
     A scene with gas starts from its first frame; a scenario or a `.fds` file starts from ambient air. `steps`
     defaults to the whole run. `house` and `ignore` apply to a `.fds` file, as in `read_scenario`.
     """
-    refuse_existing(Path(output), overwrite)
+    refuse_bad_output(Path(output), storage, overwrite)
     start = None
     if scenario := given_scenario(source, house, ignore):
         start_s, length = scenario.start_s, scenario.steps
@@ -69,7 +71,7 @@ def rollout(
 
     simulator = Simulator(weights, scenario, backend, device, precision, scatter)
     for warning in simulator.warnings:
-        logging.getLogger("firenet").warning("warning: %s", warning)
+        logger.warning("warning: %s", warning)
     scenario = replace(scenario, notes=(*scenario.notes, *simulator.warnings))
     batch_size = max(1, BATCH_VALUES // 8 // scenario.grid.corner_count)
     with (
@@ -80,4 +82,6 @@ def rollout(
         while batch := list(islice(frames, batch_size)):
             values = {name: np.stack([frame[name] for _, frame in batch]) for name in FIELDS}
             writer.append(np.array([time_s for time_s, _ in batch]), values)
+    if not all(np.isfinite(field).all() for field in values.values()):
+        logger.warning("warning: the rollout ran away, and %s holds values that are not finite", output)
     return Scene(output)

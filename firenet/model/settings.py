@@ -30,8 +30,8 @@ class ModelSettings(Record):
     """Whether a lit PMMA face follows the scenario's flux-scaled curve, or the face head."""
     floor_gradient: float = Field(default=1.0, ge=0, le=1)
     """The share of the gradient that passes where a floor clamps a value; 1 is straight-through."""
-    still_solids: bool = True
-    """Read velocities inside solids as zero. FDS writes the wind there at first, and remnants of it later."""
+    clean_inputs: bool = True
+    """Read FDS's frames as a rollout holds them: no wind in solids, fluxes by the identity, no release on burners."""
 
     @model_validator(mode="before")
     @classmethod

@@ -72,7 +72,7 @@ class Simulator:
         frame, faces = self.domain.frame_of(state), self.scenario.faces
         # The model takes a burner's release as forcing; the result shows it on the faces, as FDS does.
         burners = np.flatnonzero(faces.role == Role.BURNER)
-        if burners.size:
+        if burners.size and self.scenario.sources:
             rates = [s.burning.curve(time_s) if s.burning else 0.0 for s in self.scenario.surfaces]
             frame["burning_rate"][burners] = np.array(rates)[faces.surface[burners]]
         return frame

@@ -37,6 +37,8 @@ class FireNet(nn.Module):
         self.face_head = FaceHead(settings.widths, len(FACE_FIELDS) + FACE_STATIC_CHANNELS + 1, settings.face_width)
 
     def forward(self, state: State, forcing: Forcing, domain: Domain) -> State:
+        if self.settings.clean_inputs:
+            state = state._replace(faces=self._as_in_a_rollout(state.face_fields, domain))
         wall = self.encode_wall(state, domain)
         surroundings = self._walls_on_nodes(state, wall, domain), domain.node_statics, domain.forcing.on_nodes(forcing)
         inputs = by_rows(self._inputs, state.gas, domain.gas_rest, domain.is_gas, domain.wall_area, *surroundings)
@@ -61,6 +63,13 @@ class FireNet(nn.Module):
     def encode_wall(self, state: State, domain: Domain) -> Float[Tensor, "*frame face wall_field"]:
         return self.wall_scaling.encode(state.faces[..., _WALL], domain.face_rest[_WALL])
 
+    @staticmethod
+    def _as_in_a_rollout(faces: dict[str, Float[Tensor, " face"]], domain: Domain) -> Float[Tensor, "face face_field"]:
+        """On a fuel bed FDS's derived fluxes follow another law, and a burner's release is forcing here."""
+        rate = faces["burning_rate"] * (domain.is_ground_fuel + domain.is_pmma)
+        derived = physics.derived_fluxes(faces, domain.face_properties.emissivity)
+        return stacked(faces | derived | {"burning_rate": rate}, FACE_FIELDS)
+
     def _inputs(
         self,
         gas: Float[Tensor, "node gas_field"],
@@ -71,10 +80,10 @@ class FireNet(nn.Module):
         *others: Float[Tensor, "node _"],
     ) -> Float[Tensor, "node channel"]:
         encoded = self.gas_scaling.encode(gas, rest)
-        if self.settings.still_solids:
+        if self.settings.clean_inputs:
             encoded[:, VELOCITY] *= is_gas
-        mean_temperature, amounts = walls[:, :1] / wall_area.clamp(min=1e-6), compress(walls[:, 1:])
-        return torch.cat([encoded, mean_temperature, amounts, *others], dim=1)
+        temperature, amounts = walls.tensor_split([1], dim=1)
+        return torch.cat([encoded, temperature / wall_area.clamp(min=1e-6), compress(amounts), *others], dim=1)
 
     def _next_gas(
         self,

@@ -88,7 +88,7 @@ def load_checkpoint(name: Path | str) -> tuple[FireNet, dict[str, Tensor], dict[
         if _checksum(tensors) != metadata["crc32"]:
             raise ValueError("its values do not match their checksum")
         settings = ModelSettings.model_validate_json(metadata["model"])
-        model = FireNet(settings.model_copy(update={"still_solids": False}) if version == 1 else settings)
+        model = FireNet(settings.model_copy(update={"clean_inputs": False}) if version == 1 else settings)
         model.load_state_dict({key.removeprefix(_MODEL): tensors.pop(key) for key in list(tensors) if _MODEL in key})
         model.coverage = TypeAdapter(Coverage).validate_json(metadata["coverage"])
         return model, tensors, json.loads(metadata["notes"])

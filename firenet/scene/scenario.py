@@ -14,6 +14,9 @@ from firenet.grid.faces import Faces, Role
 from firenet.scene.forcing import CellValues, Ramp, Source, Wind
 from firenet.scene.surfaces import Surface, face_properties
 
+WIND_HEIGHT_M = 10.0
+"""Above the floor: where one speed and one direction stand for the wind."""
+
 
 @dataclass(frozen=True, eq=False)
 class Obstructions:
@@ -67,20 +70,29 @@ class Scenario:
         """Of the model, from the start to the end."""
         return round((self.end_s - self.start_s) / STEP_S)
 
+    @property
+    def has_hidden_state(self) -> bool:
+        """Whether FDS left out faces that have a history. A wall that is held at its temperature has none."""
+        is_held = np.array([surface.fixed_temperature_c is not None for surface in self.surfaces])
+        return not is_held[self.faces.surface[~self.faces.recorded]].all()
+
     def area_of(self, role: Role) -> float:
         """In m²."""
         return float(self.face_areas[self.faces.role == role].sum())
 
     def without_fire(self) -> "Scenario":
         """The same scenario with its fireline and ignitors removed."""
-        role = np.where(self.faces.role == Role.BURNER, Role.GROUND, self.faces.role)
-        return replace(self, sources=(), faces=replace(self.faces, role=role))
+        return replace(self, sources=())
 
     def with_wind(self, speed_m_s: float, direction_deg: float) -> "Scenario":
-        """The same scenario in a steady wind, given as FDS's SPEED and DIRECTION. Its profile over height stays."""
+        """The same scenario in a steady wind, given 10 m up. The direction is FDS's. The profiles over height stay."""
         if not (0 <= speed_m_s < np.inf and np.isfinite(direction_deg)):
             raise FireNetError(f"There is no wind of {speed_m_s} m/s from {direction_deg}°. Give a speed of 0 or more.")
-        steady = {"speed": Ramp.constant(speed_m_s), "direction": Ramp.constant(direction_deg)}
+        z = self.grid.low[2] + WIND_HEIGHT_M
+        if (factor := float(self.wind.speed_profile(z))) <= 0:
+            raise FireNetError(f"{self.name} has no wind {WIND_HEIGHT_M:g} m up to scale. Mend its RAMP_SPEED_Z.")
+        direction = direction_deg - float(self.wind.direction_profile(z))
+        steady = {"speed": Ramp.constant(speed_m_s / factor), "direction": Ramp.constant(direction)}
         note = f"The input's wind was replaced by {speed_m_s:g} m/s from {direction_deg:g}°."
         return replace(self, wind=self.wind.model_copy(update=steady), notes=(*self.notes, note))
 

@@ -6,15 +6,17 @@ import numpy as np
 
 from firenet.grid.faces import Role
 from firenet.scene.reader import SceneLike, open_scene
+from firenet.scene.scenario import WIND_HEIGHT_M
 
 
 def describe(scene: SceneLike) -> dict[str, Any]:
-    """What `firenet info` shows. Figures that need the gas are None for a scene without it."""
+    """What `firenet info` shows. Figures that need the gas are None for a scene without it, or after a runaway."""
     scene = open_scene(scene)
     scenario, grid = scene.scenario, scene.scenario.grid
-    peak_c = None
+    peak_c, z = None, grid.low[2] + WIND_HEIGHT_M
     if scene.has_gas:
-        peak_c = max(float(scene.read("temperature", frames).max()) for frames in scene.batches())
+        hottest = np.max([scene.read("temperature", frames).max() for frames in scene.batches()])
+        peak_c = float(hottest) if np.isfinite(hottest) else None
     return {
         "name": scenario.name,
         "title": scenario.title,
@@ -34,8 +36,8 @@ def describe(scene: SceneLike) -> dict[str, Any]:
         "pmma_area_m2": round(scenario.area_of(Role.PMMA), 6),
         "ground_fuel_area_m2": round(scenario.area_of(Role.GROUND_FUEL), 6),
         "ambient_c": scenario.ambient_c,
-        "wind_speed_m_s": float(scenario.wind.speed(scene.times).mean()),
-        "wind_direction_deg": float(scenario.wind.direction(scene.times[0])),
+        "wind_speed_m_s": float(scenario.wind.speed(scene.times).mean() * scenario.wind.speed_profile(z)),
+        "wind_direction_deg": float(scenario.wind.direction(scene.times[0]) + scenario.wind.direction_profile(z)),
         "peak_temperature_c": peak_c,
         "notes": list(scenario.notes),
     }

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import get_args
 
 import h5py
 import numpy as np
 from jaxtyping import Float
 
+from firenet.errors import FireNetError
 from firenet.fields import FACE_FIELDS, GAS_FIELDS, Field
-from firenet.files import atomic_path, require_free_space
+from firenet.files import atomic_path, refuse_existing, require_free_space
 from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, write_scenario, write_texts
 from firenet.scene.scenario import Scenario
 
@@ -66,6 +68,15 @@ class SceneWriter:
         """Store the columns of FDS's `_hrr.csv`, under their own names."""
         table = self._file.create_dataset("totals", data=np.stack(list(columns.values()), axis=1), fletcher32=True)
         write_texts(table, columns=list(columns))
+
+
+def refuse_bad_output(output: Path, storage: Storage, overwrite: bool) -> None:
+    """Before any work is done for a scene that could not be written."""
+    if storage not in get_args(Storage):
+        raise FireNetError(f"There is no storage '{storage}'. Choose {' or '.join(get_args(Storage))}.")
+    if output.is_dir():
+        raise FireNetError(f"{output} is a folder. Give the scene a file name, such as {output / 'scene.h5'}.")
+    refuse_existing(output, overwrite)
 
 
 @contextmanager

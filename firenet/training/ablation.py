@@ -13,9 +13,10 @@ import numpy as np
 from firenet.errors import FireNetError
 from firenet.files import atomic_path
 from firenet.model import Domain, load_model
+from firenet.training.config import load_settings
 from firenet.training.loop import TrainResult, train
 from firenet.training.run_folder import RunFolder
-from firenet.training.settings import TrainSettings, load_settings
+from firenet.training.settings import TrainSettings
 from firenet.training.split import split_scenes
 from firenet.training.validation import Validation
 

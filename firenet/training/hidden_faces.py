@@ -14,8 +14,7 @@ class HiddenFaces:
         """States met on the way are kept for `refresh_windows` windows, so few windows replay the whole run."""
         self._model, self._truth, self._refresh_windows = model, truth, refresh_windows
         self._faces = torch.tensor(~truth.scene.scenario.faces.recorded, device=truth.domain.device).nonzero()[:, 0]
-        # A wall that is held at its temperature tells the gas nothing, and so needs no history.
-        self._matter = not truth.domain.temperature_is_held[self._faces].all()
+        self._matter = truth.scene.scenario.has_hidden_state
         self._kept: dict[int, Tensor] = {}
         self._windows = 0
 

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from firenet.errors import FireNetError
 from firenet.files import atomic_path
 from firenet.model import save_checkpoint
+from firenet.training.config import load_settings
 from firenet.training.monitor import Monitor
 from firenet.training.ranks import joined_ranks
 from firenet.training.run_folder import Progress, RunFolder
-from firenet.training.settings import TrainSettings, load_settings
+from firenet.training.settings import TrainSettings
 from firenet.training.split import split_scenes
 from firenet.training.trainer import Trainer, first_model
 from firenet.training.validation import Validation

@@ -18,7 +18,7 @@ from firenet.training.data import Sample
 from firenet.training.hidden_faces import HiddenFaces
 from firenet.training.losses import house, regions, totals
 from firenet.training.losses.pointwise import PointwiseLoss
-from firenet.training.losses.summary import Summary
+from firenet.training.losses.summary import HRR, Summary
 from firenet.training.settings import TrainSettings
 from firenet.training.truth import Truth
 
@@ -73,7 +73,7 @@ class Objective:
             terms |= self._window_terms(window, ours, theirs, free_exposure, weights, from_truth)
             if weights["variance"] and window.steps >= FEWEST_AVERAGED_STEPS:
                 terms["variance"] = self._variance(states, targets)
-        heat_limit = self.settings.runaway_heat * self.truth.peaks.domain_totals[0]
+        heat_limit = self.settings.runaway_heat * self.truth.peaks.domain_totals[HRR]
         ran_away = (hottest > self.settings.runaway_c) | (ours.heat_release.max() > heat_limit)
         one_step_loss = pointwise[0]["gas"].detach() if from_truth else None
         return Outcome(terms, ran_away, one_step_loss, State(state.gas.detach(), state.faces.detach()))

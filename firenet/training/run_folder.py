@@ -13,8 +13,9 @@ import yaml
 from firenet.errors import FireNetError
 from firenet.files import atomic_path
 from firenet.records import setting_names
+from firenet.training.config import load_settings
 from firenet.training.losses.balance import Balance
-from firenet.training.settings import TrainSettings, load_settings
+from firenet.training.settings import TrainSettings
 
 FREE_TO_CHANGE = {
     *("backend", "scatter", "device", "precision", "output", "recompute_steps", "save_every_s"),

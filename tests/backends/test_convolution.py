@@ -7,7 +7,7 @@ from scipy import sparse
 from torch.nn import functional
 
 from firenet.backends import HaloConvolution, LinearMap, load_backend
-from firenet.backends.boxes import Boxes
+from firenet.backends.boxes import PaddedBoxes
 from firenet.backends.conformance import relative_difference
 from firenet.backends.winograd import slabs
 from firenet.backends.winograd.tiles import TiledBox
@@ -70,7 +70,7 @@ def test_winograd_equals_conv3d_at_any_depth(shapes, small_slabs):
     small = [np.minimum(shapes[0], 6).tolist()]
     box = rows[: np.prod(np.add(small, 2))]
     assert_same_with_gradients(
-        Boxes(small).convolve(box, weight, bias), Boxes(small).convolve_directly(box, weight, bias), inputs
+        PaddedBoxes(small).convolve(box, weight, bias), PaddedBoxes(small).convolve_directly(box, weight, bias), inputs
     )
 
 

@@ -1,5 +1,8 @@
 """Each known way of being wrong fails the check that is meant to catch it."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -55,6 +58,14 @@ def test_the_true_future_passes_the_short_windows_but_not_without_a_twin(minute,
     assert short_windows(Oracle(), minute, measure_twins([twin], minute, len(minute)), PHASES).status == "passed"
     assert starts == list(range(0, 51, 5))
     assert short_windows(Oracle(), minute, [], PHASES).status == "not measured"
+
+
+def test_the_short_windows_are_not_judged_where_fds_left_out_the_ground(minute):
+    faces = minute.scenario.faces
+    minute = copy(minute)
+    minute.scenario = replace(minute.scenario, faces=replace(faces, recorded=faces.role != Role.GROUND_FUEL))
+    check = short_windows(NoChange(minute.scenario), minute, [], PHASES)
+    assert (check.figures, "ground" in check.note) == ((), True)
 
 
 def test_a_fire_30_percent_too_strong_fails_the_totals_the_house_and_the_placement(minute):

@@ -6,7 +6,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from firenet import FireNetError, Scene, Simulator, load_model, read_scenario, rollout
+from firenet import FireNetError, Scene, Simulator, describe, load_model, read_scenario, rollout
 from firenet.fields import FIELDS
 from firenet.grid.faces import Role
 from firenet.model import save_checkpoint, weights
@@ -28,6 +28,20 @@ def test_a_rollout_writes_frame_zero_and_steps_exactly_half_a_second(tiny_scene,
         ours, theirs = (scene.read(name, 0) @ scene.scenario.grid.corner_volumes for scene in (prediction, tiny_scene))
         assert ours == pytest.approx(theirs, rel=1e-6)
     assert np.abs(prediction.read("temperature", 12) - 20).max() > 1
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_rollout(tiny_scene, tmp_path):
+    with pytest.raises(FireNetError, match="is a folder"):
+        rollout(tiny_scene, "weights that are never opened", tmp_path)
+    with pytest.raises(FireNetError, match="no storage '16bit'"):
+        rollout(tiny_scene, "weights that are never opened", tmp_path / "out.h5", storage="16bit")
+
+
+def test_a_runaway_is_reported_and_can_still_be_described(tiny_scene, tmp_path, caplog):
+    model = narrow_model()
+    model.gas_head.output.bias.data += 1e30
+    assert describe(rollout(tiny_scene, model, tmp_path / "out.h5", steps=2))["peak_temperature_c"] is None
+    assert "ran away" in caplog.text
 
 
 def test_a_rollout_sees_nothing_of_the_later_frames(tiny_scene, checkpoint, tmp_path):

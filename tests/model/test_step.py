@@ -61,11 +61,11 @@ def test_every_output_of_the_untrained_model_gets_a_gradient(floor_gradient, dom
 
 def test_splitting_a_block_leaves_the_output_unchanged(tiny_case, tmp_path):
     text = (tiny_case / "tiny.fds").read_text()
-    pieces = {
+    portions = {
         "IJK=12,8,8, XB=0,12,0,8,0,8": "IJK=9,8,8, XB=0,9,0,8,0,8 /\n&MESH IJK=3,8,8, XB=9,12,0,8,0,8",
         "IJK=12,16,8, XB=12,18,0,8,0,4": "IJK=12,9,8, XB=12,18,3.5,8,0,4 /\n&MESH IJK=12,7,8, XB=12,18,0,3.5,0,4",
     }
-    for whole, split in pieces.items():
+    for whole, split in portions.items():
         text = text.replace(whole, split)
     (tmp_path / "split.fds").write_text(text)
     results = []
@@ -162,12 +162,16 @@ def test_solid_nodes_stay_at_ambient(domain):
     assert torch.equal(state.gas[solid], start.gas[solid])
 
 
-@pytest.mark.parametrize("still_solids", [True, False])
-def test_the_wind_that_fds_first_writes_inside_solids_does_not_reach_the_gas(domain, tiny_scene, still_solids):
-    model, first = narrow_model(still_solids=still_solids), domain.state_of(tiny_scene.frame(0))
-    stilled = first._replace(gas=torch.where(domain.is_gas, first.gas, domain.ambient_state().gas))
-    ours, theirs = (step(model, domain, state).gas[domain.is_gas[:, 0]] for state in (first, stilled))
-    assert torch.equal(ours, theirs) == still_solids
+@pytest.mark.parametrize("clean_inputs", [True, False])
+@pytest.mark.parametrize("frame", [0, 10], ids=["wind in solids", "fluxes of a fuel bed"])
+def test_what_only_fds_writes_does_not_reach_the_next_state(domain, tiny_scene, clean_inputs, frame):
+    model, true = narrow_model(clean_inputs=clean_inputs), domain.state_of(tiny_scene.frame(frame))
+    if frame:
+        faces = true.face_fields | physics.derived_fluxes(true.face_fields, domain.face_properties.emissivity)
+        own = true._replace(faces=torch.stack(list(faces.values()), dim=1))
+    else:
+        own = true._replace(gas=torch.where(domain.is_gas, true.gas, domain.ambient_state().gas))
+    assert torch.equal(step(model, domain, true).faces, step(model, domain, own).faces) == clean_inputs
 
 
 def test_a_step_never_needs_a_value_on_the_host(tiny_scene, monkeypatch):
@@ -208,16 +212,16 @@ def test_density_matches_air_at_room_temperature():
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 1e-2)])
-def test_a_rollout_in_small_pieces_equals_the_step_that_training_takes(tiny_scene, monkeypatch, precision, tolerance):
-    monkeypatch.setattr(dense, "FEWEST_NODES_IN_PIECES", 0)
-    monkeypatch.setattr(dense, "PIECE_ROWS", 1)
+def test_a_rollout_in_small_portions_equals_the_step_that_training_takes(tiny_scene, monkeypatch, precision, tolerance):
+    monkeypatch.setattr(dense, "FEWEST_NODES_IN_PORTIONS", 0)
+    monkeypatch.setattr(dense, "PORTION_ROWS", 1)
     monkeypatch.setattr(fused, "CACHED_VALUES", 2**8)
     domain, model = Domain(tiny_scene.scenario, Runtime(device="cpu", precision=precision)), narrow_model()
-    assert len(domain.convolve.backend.pieces()) > len(domain.tables.stencil.box_shape)
+    assert len(domain.convolve.backend.portions()) > len(domain.tables.stencil.box_shape)
     start = domain.state_of(tiny_scene.frame(8))
     with torch.no_grad():
-        in_pieces = step(model, domain, start)
+        in_portions = step(model, domain, start)
     for ours, whole, before in zip(
-        in_pieces, step(model, domain, start), domain.state_of(tiny_scene.frame(8)), strict=True
+        in_portions, step(model, domain, start), domain.state_of(tiny_scene.frame(8)), strict=True
     ):
         assert relative_difference(ours - before, whole - before) < tolerance

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from firenet.fds.geometry import OPEN, Piece, cells_at
+from firenet.fds.geometry import OPEN, Piece
 from firenet.fds.input.bounds import all_copies, clip_to, in_cells, nearest_node
 from firenet.fds.input.catalogue import SurfaceCatalogue
 from firenet.fds.input.deck import Deck
@@ -63,7 +63,7 @@ def _reaches(position: Float[np.ndarray, "box 3 2"], grid: Grid, block: Block) -
     reaches = gap < 0.5
     close = np.flatnonzero(reaches & (gap > 0))
     beyond = clip_to(position[close], block).mean(axis=2) + 0.01 * ((above[close] > 0) * 1 - (below[close] > 0))
-    neighbour = cells_at(grid, block.origin + beyond * block.cell_size)
+    neighbour = grid.cells_at(block.origin + beyond * block.cell_size)
     reaches[close] = (neighbour < 0) | (gap[close] * block.cell_size <= grid.size_of_cells(neighbour.clip(min=0)) / 2)
     return reaches
 

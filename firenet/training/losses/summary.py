@@ -12,6 +12,9 @@ from firenet.fields import FACE, GAS_FIELDS
 from firenet.grid.faces import Role
 from firenet.model import Domain, State
 
+HRR = 0
+"""The heat release's place among the totals."""
+
 
 class Summary(NamedTuple):
     fine: Float[Tensor, "*step fine_cell gas_field"]
@@ -30,7 +33,7 @@ class Summary(NamedTuple):
 
     @property
     def heat_release(self) -> Float[Tensor, "*step"]:
-        return self.totals[..., 0].sum(-1)
+        return self.totals[..., HRR].sum(-1)
 
 
 class Summariser:

@@ -11,7 +11,7 @@ from firenet.fields import GAS_FIELDS
 from firenet.training.losses.house import distribution_residual
 from firenet.training.losses.pointwise import huber
 from firenet.training.losses.settings import DeadZones
-from firenet.training.losses.summary import Summary
+from firenet.training.losses.summary import HRR, Summary
 
 HUBER_WIDTH = 0.1
 NO_DEAD_ZONES = DeadZones(heat=0, fields=0, dose=0, time_above=0, flux_distribution=0)
@@ -74,7 +74,7 @@ def house_power(predicted: Summary, true: Summary, areas: Float[Tensor, " face"]
 def gas_residuals(predicted: Summary, true: Summary, peaks: Peaks) -> dict[str, Float[Tensor, "..."]]:
     """Of the means over the window, by the name of their dead zone."""
     return {
-        "heat": physics.residual(predicted.heat_release.mean(), true.heat_release.mean(), peaks.domain_totals[0]),
+        "heat": physics.residual(predicted.heat_release.mean(), true.heat_release.mean(), peaks.domain_totals[HRR]),
         "fields": physics.residual(predicted.coarse.mean(0), true.coarse.mean(0), peaks.coarse),
     }
 
