@@ -2,7 +2,8 @@
 
     python examples/held_out.py general --held-out 'held_out/*.h5' --training 'scenes/*.h5'
 
-Each rollout starts from the scenario alone. The mean is over the training scenes with a fire that are as long.
+Each rollout starts from the scenario alone. The mean covers the same time, in the training scenes that have a fireline
+and last as long.
 """
 
 import argparse
@@ -29,14 +30,14 @@ def main() -> None:
     parser.add_argument("--training", nargs="+", required=True)
     options = parser.parse_args()
     scenes = map(firenet.Scene, find_scenes(options.training))
-    known = [(len(scene), outcome(measure(scene))) for scene in scenes if scene.scenario.sources]
+    known = [measure(scene) for scene in scenes if scene.scenario.sources]
 
     rows = []
     for scene in map(firenet.Scene, find_scenes(options.held_out)):
         guesses = {
             "FDS": outcome(measure(scene)),
             "FireNet": firenet.predict_outcome(firenet.Simulator(options.weights, scene.scenario), len(scene) - 1),
-            "training mean": mean_outcome([found for frames, found in known if frames == len(scene)]),
+            "training mean": mean_outcome([outcome(run, len(scene)) for run in known if len(run) >= len(scene)]),
         }
         rows += [{"scene": scene.path.stem, "by": name} | found for name, found in guesses.items()]
     firenet.print_rows(rows, ["scene", "by", *FIGURES])

@@ -23,9 +23,10 @@ from firenet.scene import Scenario, SceneLike, open_scene
 Row = dict[str, Any]
 
 
-def outcome(run: Measurements) -> Row:
-    """A run's headline figures. `first_ignition_s` is None where no building ignites."""
-    found, ignition_s = amounts(run, len(run)), float(run.ignition_times(len(run)).min(initial=math.inf))
+def outcome(run: Measurements, frames: int | None = None) -> Row:
+    """The headline figures of a run, or of its first frames. `first_ignition_s` is None where no building ignites."""
+    frames = frames or len(run)
+    found, ignition_s = amounts(run, frames), float(run.ignition_times(frames).min(initial=math.inf))
     return {
         "house_dose_mj": found["house_dose"] / 1e3,
         "time_above_40_m2_s": found["time_above_40"],

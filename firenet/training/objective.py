@@ -73,6 +73,8 @@ class Objective:
             terms |= self._window_terms(window, ours, theirs, free_exposure, weights, from_truth)
             if weights["variance"] and window.steps >= FEWEST_AVERAGED_STEPS:
                 terms["variance"] = self._variance(states, targets)
+        if not self.domain.scenario.sources:  # an error relative to no fire at all would dwarf every other scene's
+            terms = {name: term for name, term in terms.items() if name not in ("conservation", "total_heat")}
         heat_limit = self.settings.runaway_heat * self.truth.peaks.domain_totals[HRR]
         ran_away = (hottest > self.settings.runaway_c) | (ours.heat_release.max() > heat_limit)
         one_step_loss = pointwise[0]["gas"].detach() if from_truth else None

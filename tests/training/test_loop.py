@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from copy import copy
 from pathlib import Path
 
 import h5py
@@ -70,6 +71,13 @@ def test_each_window_has_its_terms_and_checkpointed_gradients_equal_plain_ones(w
         gradients.append(torch.autograd.grad(sum(terms.values()), list(model.parameters())))
     assert all(gradient.any() for gradient in gradients[0])
     assert max(map(relative_difference, *gradients)) < 1e-6
+
+
+def test_a_scene_without_fire_has_no_error_relative_to_its_heat(quick, tiny_scene):
+    scene = copy(tiny_scene)
+    scene.scenario = scene.scenario.without_fire()
+    terms = outcome(narrow_model(), scene, quick(), Window("long", 2, 1, 1)).terms
+    assert set(terms) == {"coarse_fields", "dose", "time_above", "flux_distribution"}
 
 
 def test_a_long_rollout_is_the_free_rollout(quick, tiny_scene):

@@ -136,6 +136,17 @@ def test_exceedance_minds_only_crossing_the_limit_and_for_how_long():
     assert float(house.exceedance(never, early, areas[:1])) == pytest.approx(0.5 + 0.25, abs=1e-3)
 
 
+def test_too_much_in_total_pushes_no_value_that_is_already_at_its_floor(truth, fire):
+    state = State(*(values.requires_grad_() for values in scaled(fire, "hrrpuv", 2)))
+    totals.conservation(
+        summary(truth, state), summary(truth, scaled(fire, "burning_rate", 0.5)), truth.peaks, ZONES
+    ).backward()
+    for values, column in ((state.gas, GAS["hrrpuv"]), (state.faces, FACE["burning_rate"])):
+        at_floor, gradient = values[:, column] == 0, values.grad[:, column]
+        assert at_floor.any()
+        assert (gradient.max() > 0, gradient[at_floor].any()) == (True, False)
+
+
 def test_house_power_minds_the_windows_total_alike_for_too_much_and_too_little(truth, fire):
     def cost(*factors):
         ours = summary(truth, *(scaled(fire, "net_flux", factor) for factor in factors))

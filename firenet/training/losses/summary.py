@@ -11,6 +11,7 @@ from firenet import physics
 from firenet.fields import FACE, GAS_FIELDS
 from firenet.grid.faces import Role
 from firenet.model import Domain, State
+from firenet.model.state import by_name
 
 HRR = 0
 """The heat release's place among the totals."""
@@ -36,6 +37,14 @@ class Summary(NamedTuple):
         return self.totals[..., HRR].sum(-1)
 
 
+def _stopped_at(values: Float[Tensor, "n field"], floors: Float[Tensor, " field"] | float) -> Float[Tensor, "n field"]:
+    """Without gradient where a floor holds a value.
+
+    A total that is too large would push every cold point further under its floor, to no effect and so without end.
+    """
+    return torch.where(values > floors, values, values.detach())
+
+
 class Summariser:
     def __init__(self, domain: Domain, vapours: list[str]) -> None:
         scenario, faces = domain.scenario, domain.scenario.faces
@@ -43,6 +52,7 @@ class Summariser:
         self.house = np.flatnonzero((faces.role == Role.HOUSE) & faces.recorded)
         self.house_areas = domain.tensor(scenario.face_areas[self.house])
         self._house = torch.tensor(self.house, device=domain.device)
+        self._floors = domain.tensor([-np.inf if field.floor is None else field.floor for field in GAS_FIELDS])
         self._gas_cells = domain.levels[1].volumes[:, 0].nonzero()[:, 0]
         releases = np.array([[surface.vapour == name for name in vapours] for surface in scenario.surfaces], float)
         areas = scenario.face_areas * (faces.role != Role.BURNER)
@@ -53,11 +63,12 @@ class Summariser:
 
     def __call__(self, state: State) -> Summary:
         domain, fields = self._domain, len(GAS_FIELDS)
-        densities = physics.conserved_densities(state.gas_fields, domain.scenario.ambient_c)
-        values = torch.cat([state.gas - domain.gas_rest, torch.stack(list(densities.values()), dim=1)], dim=1)
+        gas = _stopped_at(state.gas, self._floors)
+        densities = physics.conserved_densities(by_name(gas, GAS_FIELDS), domain.scenario.ambient_c)
+        values = torch.cat([gas - domain.gas_rest, torch.stack(list(densities.values()), dim=1)], dim=1)
         fine = domain.levels[0].pool(values)
         coarse, volumes = domain.levels[1].pool(fine)[self._gas_cells], domain.levels[1].volumes[self._gas_cells]
-        release = (state.faces[:, FACE["burning_rate"], None] * self._vapour_areas).sum(0)
+        release = (_stopped_at(state.faces[:, FACE["burning_rate"], None], 0.0) * self._vapour_areas).sum(0)
         return Summary(
             fine[:, :fields], coarse[:, :fields], coarse[:, fields:] * volumes, self.house_flux(state), release
         )

@@ -3,30 +3,30 @@ scenes: [cabin]
 initial_weights: runs/cabin
 output: runs/cabin_refine
 recompute_steps: false
-validate_every: 1000
+validate_every: 1275
 model:
   preset: small
   floor_gradient: 0.1
 optimiser:
   kind: soap
-  learning_rate: 3e-3
-  weight_decay: 0.01
+  learning_rate: 2e-3
+  weight_decay: 0.02
 data:
   workers: 0
 loss:
   variance: 0.35
   pooled_heat: 0.2
   house_power: 0.1
-  conservation: 0.25
+  conservation: 0.15
   plateau_updates: 100
   plateau_gain: 0.5
   ramp_updates: 200
-  dead_zones: {heat: 0.0, fields: 0.03}
+  dead_zones: {heat: 0.02, fields: 0.05}
 curriculum:
   early_share: 0.5
   early_s: 20
   cold_share: 0.1
   stages:
-    - {updates: 3500, steps: 2, relays: [2, 2, 2, 6, 10, 20, 20]}
-    - {updates: 3300, steps: 4, relays: [4, 4, 12, 20, 20, 20, 60, 400]}
-    - {updates: 1200, steps: 7, relays: [7, 21, 21, 21, 63, 119, 399]}
+    - {updates: 1600, steps: 2, relays: [2, 2, 2, 6, 10, 20, 20, 120]}
+    - {updates: 2700, steps: 4, relays: [4, 4, 12, 20, 20, 20, 60, 120, 400]}
+    - {updates: 800, steps: 7, relays: [7, 21, 21, 21, 63, 119, 399]}

@@ -1,0 +1,28 @@
+# A short fine-tune of the `cabin` weights, on which examples/ablation.py varies one thing at a time.
+scenes: [cabin]
+initial_weights: cabin
+output: runs/ablation
+recompute_steps: false
+validate_every: 0
+model:
+  preset: small
+  floor_gradient: 0.1
+optimiser:
+  kind: soap
+  learning_rate: 5e-4
+  warmup_share: 0.1
+data:
+  workers: 0
+loss:
+  variance: 0.35
+  pooled_heat: 0.2
+  house_power: 0.1
+  conservation: 0.15
+  plateau_updates: 4
+  plateau_gain: 0.99
+  ramp_updates: 4
+  dead_zones: {heat: 0.02, fields: 0.05}
+curriculum:
+  early_share: 0.3
+  stages:
+    - {updates: 120, steps: 4, relays: [4, 20, 60, 120]}
