@@ -14,8 +14,8 @@ import firenet
 FIGURES = ["heat_released_ratio", "heat_last_20s_ratio", "house_dose_ratio", "time_above_40_ratio"]
 COLUMNS = ["seed", "updates", "seconds", "score", *FIGURES]
 # A long rollout costs more than a short window, so that arm gets fewer updates for the same time.
-LONG_ROLLOUTS = {"curriculum.stages": [{"updates": 56, "steps": 4, "free_steps": 40, "gradient_steps": 2}]}
-INPUT_NOISE = {"curriculum.stages": [{"updates": 120, "steps": 4}], "curriculum.input_noise": 0.3}
+LONG_ROLLOUTS = {"curriculum.stages": [{"updates": 38, "steps": 4, "free_steps": 40, "gradient_steps": 2}]}
+INPUT_NOISE = {"curriculum.stages": [{"updates": 80, "steps": 4}], "curriculum.input_noise": 0.3}
 
 
 def main(overrides: list[str]) -> None:

@@ -25,4 +25,4 @@ loss:
 curriculum:
   early_share: 0.3
   stages:
-    - {updates: 120, steps: 4, relays: [4, 20, 60, 120]}
+    - {updates: 80, steps: 4, relays: [4, 20, 40, 80]}

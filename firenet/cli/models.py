@@ -13,7 +13,7 @@ STOPPED = 75
 
 
 def train(
-    config: Annotated[str, typer.Argument(help="A YAML file, or a preset: full, cpu, cabin, cabin_refine or general.")],
+    config: Annotated[str, typer.Argument(help="A YAML file, or the name of a preset, such as full or cpu.")],
     overrides: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings to change.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Start afresh instead of resuming.")] = False,
 ) -> None:

@@ -7,7 +7,7 @@ from firenet.model.settings import ModelSettings
 from firenet.model.simulator import Simulator
 from firenet.model.state import State
 from firenet.model.step import FireNet
-from firenet.model.weights import load_model, save_checkpoint
+from firenet.model.weights import average_models, load_model, save_checkpoint
 
 __all__ = [
     "Domain",
@@ -16,6 +16,7 @@ __all__ = [
     "Runtime",
     "Simulator",
     "State",
+    "average_models",
     "load_model",
     "rollout",
     "save_checkpoint",

@@ -4,7 +4,7 @@ import json
 import os
 import textwrap
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from torch import Tensor
 
 from firenet.errors import FireNetError
 from firenet.files import DATA, atomic_path, readable
-from firenet.model.coverage import Coverage
+from firenet.model.coverage import Coverage, joined
 from firenet.model.settings import ModelSettings
 from firenet.model.step import FireNet
 
@@ -109,3 +109,14 @@ def load_checkpoint(name: Path | str) -> tuple[FireNet, dict[str, Tensor], dict[
 
 def load_model(weights: Weights) -> FireNet:
     return weights if isinstance(weights, FireNet) else load_checkpoint(weights)[0]
+
+
+def average_models(weights: Sequence[Weights]) -> FireNet:
+    """The mean of late checkpoints of one run, which evens out how their rollouts jump from one to the next."""
+    models = [load_model(each) for each in weights]
+    if len({model.settings for model in models}) != 1:
+        raise FireNetError("Only models with the same settings can be averaged. Give checkpoints of one run.")
+    mean, states = FireNet(models[0].settings), [model.state_dict() for model in models]
+    mean.load_state_dict({name: sum(state[name].cpu() for state in states) / len(states) for name in states[0]})
+    mean.coverage = joined(model.coverage for model in models)
+    return mean

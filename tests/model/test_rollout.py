@@ -44,6 +44,17 @@ def test_a_runaway_is_reported_and_can_still_be_described(tiny_scene, tmp_path, 
     assert "ran away" in caplog.text
 
 
+def test_averaged_models_have_the_mean_weights_and_keep_their_floors():
+    one, other = narrow_model(seed=0), narrow_model(seed=1)
+    mean = weights.average_models([one, other])
+    torch.testing.assert_close(
+        2 * mean.unet.first_layer.weight - one.unet.first_layer.weight, other.unet.first_layer.weight
+    )
+    assert torch.equal(mean.gas_scaling.lowest, one.gas_scaling.lowest)
+    with pytest.raises(FireNetError, match="same settings"):
+        weights.average_models([one, narrow_model(face_width=8)])
+
+
 def test_a_rollout_sees_nothing_of_the_later_frames(tiny_scene, checkpoint, tmp_path):
     shutil.copy(tiny_scene.path, tmp_path / "blanked.h5")
     with h5py.File(tmp_path / "blanked.h5", "r+") as file:

@@ -1,4 +1,4 @@
-# The recipe of the shipped `cabin` weights.
+# The first half of the `cabin` weights' recipe.
 scenes: [cabin]
 output: runs/cabin
 recompute_steps: false
