@@ -75,6 +75,6 @@ def test_the_demo_puts_the_right_heat_on_the_house(run, tmp_path):
     assert (status, "Living plume" in table) == (0, True)
     assert "cabin_twin1" in (tmp_path / "report.html").read_text("utf-8")
     found = json.loads(run("evaluate", tmp_path / "prediction.h5", "cabin", "--twin", "cabin_twins", "--json")[1])
-    assert [found["checks"][key]["status"] for key in "4567"] == ["passed"] * 4
+    assert [found["checks"][key]["status"] for key in (*"124567", "living_plume")] == ["passed"] * 7
     assert found["heat_released_ratio"] == pytest.approx(1, abs=0.1)
     assert "already exists" in run("demo", "-o", tmp_path)[2]

@@ -6,7 +6,8 @@ import pytest
 import safetensors.torch
 import torch
 
-from firenet import FireNetError, Scene, Simulator, describe, load_model, read_scenario, rollout
+from firenet import FireNetError, Scene, Simulator, describe, load_model, predict_outcome, read_scenario, rollout
+from firenet.evaluation.model_checks import cold_start
 from firenet.fields import FIELDS
 from firenet.grid.faces import Role
 from firenet.model import save_checkpoint, weights
@@ -172,3 +173,25 @@ def test_a_checkpoint_of_format_1_opens_and_still_means_the_same():
         recorded, rel=1e-3
     )
     assert (notes["update"], bool(moments)) == (30, True)
+
+
+def test_a_checkpoint_of_format_2_opens_and_still_means_the_same():
+    scene = Scene("tests/data/format_1.h5")
+    simulator = Simulator("tests/data/format_2.safetensors", scene.scenario, precision="fp32")
+    frame = simulator.forecast(2, scene.frame(3), 1.5)
+    recorded = {
+        "temperature": 36.572,
+        "u": 0.42317,
+        "hrrpuv": 3.1478,
+        "wall_temperature": 9.6407,
+        "net_flux": 9.9889,
+        "fuel": 0.00053105,
+    }
+    found = {name: np.abs(frame[name] - scene.read(name, 3)).mean() for name in recorded}
+    assert found == pytest.approx(recorded, rel=1e-3)
+
+
+def test_the_general_weights_light_the_shed_with_a_fireline_and_nothing_without():
+    simulator = Simulator("general", read_scenario("examples/cabin.fds"))
+    assert predict_outcome(simulator, steps=40)["first_ignition_s"] == pytest.approx(13, abs=5)
+    assert cold_start(simulator, simulator.scenario, steps=100).status == "passed"
