@@ -111,17 +111,17 @@ def test_hidden_faces_start_from_kept_states_until_those_are_stale(refresh, step
 
 
 def test_training_learns_and_leaves_config_curves_and_best_weights(quick, tiny_scene):
-    stages = [{"updates": 60, "steps": 1}]
+    stages = [{"updates": 120, "steps": 1}]
     settings = quick(
         curriculum={"stages": stages, "input_noise": 0},
         optimiser={"kind": "soap", "learning_rate": 0.02},
-        validate_every=30,
+        validate_every=60,
     )
     result, folder = train(settings), Path(settings.output)
     assert (result.finished, result.weights) == (True, folder / "best.safetensors")
     assert load_settings(folder / "config.yaml") == settings
     curves = EventAccumulator(str(folder / "curves")).Reload()
-    assert [event.step for event in curves.Scalars("loss/gas")] == [20, 40, 60]
+    assert [event.step for event in curves.Scalars("loss/gas")] == list(range(20, 121, 20))
     errors = one_step_errors(folder / "last.safetensors", tiny_scene)
     assert all(errors[name] < 1 for name in ("temperature", "u", "v", "w"))
     best = min(curves.Scalars("validation/tiny/score"), key=lambda event: event.value)
