@@ -2,7 +2,7 @@
 
     python examples/overfit_one_scene.py                  # every stage of the curriculum, briefly
     python examples/overfit_one_scene.py backend=sparse   # any setting can be changed
-    python examples/overfit_one_scene.py config=cabin     # the long recipe of the shipped weights
+    python examples/overfit_one_scene.py config=cabin     # the first half of the shipped weights' recipe
 
 Run it again to resume after a stop, or with --overwrite to start afresh.
 """

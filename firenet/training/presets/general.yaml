@@ -1,4 +1,4 @@
-# The first half of the `general` weights' recipe. It fine-tunes on every scene in the folder `scenes`.
+# The first part of the `general` weights' recipe. It fine-tunes on every scene in the folder `scenes`.
 scenes: [scenes]
 initial_weights: cabin
 output: runs/general

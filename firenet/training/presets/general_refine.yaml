@@ -1,6 +1,6 @@
-# The second half of the `general` weights' recipe. Its many cold windows keep a fire from starting by itself.
-scenes: [scenes]
-initial_weights: runs/general
+# The last part of the `general` weights' recipe, on the folder `burning`: mostly runs in which a shed burns.
+scenes: [burning]
+initial_weights: runs/general_cold
 output: runs/general_refine
 recompute_steps: false
 validate_every: 0
@@ -15,17 +15,18 @@ optimiser:
 data:
   workers: 0
   resident_scenes: 20
-  updates_per_visit: 3
+  updates_per_visit: 9
 loss:
   variance: 0.15
   pooled_heat: 0.2
-  house_power: 0.15
-  conservation: 0.15
+  house_power: 0.25
+  conservation: 0.4
   plateau_updates: 10
   plateau_gain: 0.9
   ramp_updates: 20
   dead_zones: {heat: 0.02, fields: 0.05}
 curriculum:
-  cold_share: 0.8
+  early_share: 0.35
+  cold_share: 0.4
   stages:
-    - {updates: 1000, steps: 4, relays: [4, 4, 4, 20, 40, 60, 120, 400]}
+    - {updates: 720, steps: 4, relays: [4, 4, 12, 20, 40, 60, 120]}
