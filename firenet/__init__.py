@@ -16,7 +16,7 @@ _HOMES = {
     "fds": ("import_case", "read_scenario"),
     "fds.export": ("export_scene",),
     "backends": ("Backend", "check_backend", "register_backend"),
-    "backends.hetero": ("to_hetero_data",),
+    "hetero": ("to_hetero_data",),
     "model": ("Simulator", "load_model", "rollout"),
     "evaluation": ("evaluate", "print_table", "save_picture", "write_picture", "write_report"),
     "training": ("ablate", "load_settings", "train"),

@@ -67,11 +67,12 @@ def sweep_wind(
     scenario = replace(scenario, faces=replace(scenario.faces, recorded=np.ones(len(scenario.faces), bool)))
     winds = [(speed, direction) for direction, speed in product(directions_deg, speeds_m_s)]
     variants = [scenario.with_wind(*wind) for wind in winds]
-    simulator = Simulator(weights, scenario, backend, device, precision, scatter)
+    simulator: Simulator | None = None
     rows: list[Row] = []
     with progress_bar() as progress:
         for (speed, direction), variant in zip(winds, progress.track(variants, description="Winds"), strict=True):
-            simulator = simulator.for_scenario(variant)
+            options = backend, device, precision, scatter
+            simulator = simulator.for_scenario(variant) if simulator else Simulator(weights, variant, *options)
             rows.append({"speed_m_s": speed, "direction_deg": direction} | predict_outcome(simulator, steps))
     for warning in dict.fromkeys(warning for row in rows for warning in row["warnings"]):
         logging.getLogger("firenet").warning("warning: %s", warning)

@@ -16,7 +16,7 @@ LAYERS = [
     {"archive"},
     {"grid"},
     {"scene"},
-    {"fds", "backends"},
+    {"fds", "backends", "hetero"},
     {"model"},
     {"evaluation"},
     {"training", "demo", "sweep"},

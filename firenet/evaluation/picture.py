@@ -14,7 +14,7 @@ from firenet.evaluation.judge import Evaluation
 from firenet.evaluation.plots import HEAT_COLOURS, SOLID_COLOUR, draw_curves, name_of, rise_scale
 from firenet.fields import STEP_S
 from firenet.files import atomic_path, refuse_existing
-from firenet.scene import SceneLike, open_scene
+from firenet.scene import Scene, SceneLike, open_scene
 
 _SHARES_OF_RUN = (0.04, 0.1, 0.3, 1.0)
 """When the cuts are taken. Most happens early, while the front crosses the ground."""
@@ -27,13 +27,15 @@ def save_picture(
     """A PNG: the temperature on a vertical cut along the wind at four times, above heat release and dose."""
     prediction, truth = open_scene(prediction), open_scene(truth)
     refuse_existing(Path(path), overwrite)
-    comparison = Comparison.of_scenes(prediction, truth, twins, PHASE_EDGES_S)
-    write_picture(Evaluation(prediction, truth, comparison, {}), path, overwrite)
+    _draw(prediction, truth, Comparison.of_scenes(prediction, truth, twins, PHASE_EDGES_S), path, overwrite)
 
 
 def write_picture(evaluation: Evaluation, path: Path | str, overwrite: bool = False) -> None:
     """`save_picture` for runs that have been measured already."""
-    prediction, truth, comparison = evaluation.prediction, evaluation.truth, evaluation.comparison
+    _draw(evaluation.prediction, evaluation.truth, evaluation.comparison, path, overwrite)
+
+
+def _draw(prediction: Scene, truth: Scene, comparison: Comparison, path: Path | str, overwrite: bool) -> None:
     for scene in (prediction, truth):
         scene.require_gas()
     with atomic_path(path, overwrite) as scratch:

@@ -71,6 +71,14 @@ class FaceHead(nn.Module):
         coarse = self.from_4m(features[1]) + domain.levels[1].unpool(self.from_16m(features[2]))
         return fused.by_rows(self._layers, domain.face_level_gather(coarse), own, *at_cell)
 
+    @torch.no_grad()
+    def grow_from(self, narrower: "FaceHead") -> None:
+        """Compute what `narrower` does. The added units keep their random inputs, and nothing reads them yet."""
+        kept = narrower.middle.in_features
+        self.middle.weight[:kept, kept:] = self.output.weight[:, kept:] = 0
+        for own, given in zip(self.parameters(), narrower.parameters(), strict=True):
+            own[tuple(map(slice, given.shape))] = given
+
     def _layers(
         self,
         coarse: Float[Tensor, "face hidden"],

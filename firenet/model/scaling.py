@@ -38,13 +38,28 @@ def expand(compressed: Float[Tensor, "..."]) -> Float[Tensor, "..."]:
     return torch.addcmul(compressed, compressed, compressed.abs(), value=0.5)
 
 
-def floor(values: Float[Tensor, "..."], lowest: Float[Tensor, "..."], gradient: float) -> Float[Tensor, "..."]:
-    """Clamp from below, and still pass the share `gradient` of the gradient where the clamp acts."""
-    clamped = values.clamp(min=lowest)
-    if not values.requires_grad:
-        return clamped
-    shortfall = values - clamped
-    return torch.add(clamped, shortfall - shortfall.detach(), alpha=gradient)
+class _Floor(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, lowest: Tensor, reach: Tensor | float, share: float) -> Tensor:
+        ctx.share = share
+        ctx.save_for_backward(values < lowest, values < lowest - reach)
+        return values.clamp(min=lowest)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        clamped, out_of_reach = ctx.saved_tensors
+        passed = torch.where(clamped, ctx.share * gradient, gradient)
+        return passed.masked_fill_(out_of_reach & (gradient > 0), 0), None, None, None
+
+
+def floor(
+    values: Float[Tensor, "..."], lowest: Float[Tensor, "..."], reach: Float[Tensor, "..."] | float, gradient: float
+) -> Float[Tensor, "..."]:
+    """Clamp from below, and still pass the share `gradient` of the gradient where the clamp acts.
+
+    A push downward changes nothing there and so would never end. It stops `reach` below the floor.
+    """
+    return _Floor.apply(values, lowest, reach, gradient) if values.requires_grad else values.clamp(min=lowest)
 
 
 class Scaling(nn.Module):
@@ -80,7 +95,8 @@ class Scaling(nn.Module):
         start = encoded * (self.is_change * self.value_size)
         end = torch.addcmul(start, output, torch.lerp(self.value_size, self.change_size, self.is_change))
         base = torch.where(self.is_change > 0, values, rest)
-        return floor(torch.addcmul(base, expand(end) - expand(start), self.knee), self.lowest, floor_gradient)
+        moved = torch.addcmul(base, expand(end) - expand(start), self.knee)
+        return floor(moved, self.lowest, self.knee, floor_gradient)
 
     def shifted(
         self, values: Float[Tensor, "n field"], changes: Float[Tensor, "n field"], rest: Float[Tensor, "#n field"]

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from firenet import physics
 from firenet.backends.fused import by_rows
-from firenet.fields import FACE, FACE_FIELDS, GAS, GAS_FIELDS, STEP_S, WALL_FIELDS
+from firenet.fields import FACE, FACE_FIELDS, FIELDS, GAS, GAS_FIELDS, STEP_S, WALL_FIELDS
 from firenet.model.coverage import Coverage
 from firenet.model.domain import Domain
 from firenet.model.heads import FaceHead, GasHead
@@ -48,7 +48,7 @@ class FireNet(nn.Module):
         next_gas = by_rows(self._next_gas, features[0], inputs, state.gas, domain.gas_rest, domain.is_gas)
         # FDS counts a prescribed fireline in HRRPUV, so there the floor is the fireline's own heat.
         heat, heated = next_gas[:, GAS["hrrpuv"]], domain.forcing.heated_nodes
-        heat[heated] = floor(heat[heated], domain.forcing.prescribed_heat(forcing), leak)
+        heat[heated] = floor(heat[heated], domain.forcing.prescribed_heat(forcing), FIELDS["hrrpuv"].knee, leak)
 
         memory = self.memory_scaling.encode(state.faces[:, _WALL.stop :], domain.face_rest[_WALL.stop :])
         step = (forcing.step_s / STEP_S - 1).expand(len(wall), 1)

@@ -31,9 +31,8 @@ def scene_path(name: Path | str) -> Path:
     if str(name) in shipped_scenes():
         return shipped_scenes()[str(name)]
     if path.is_dir():
-        raise FireNetError(
-            f"{readable(path)} is a folder, not a scene. If it holds an FDS run, `firenet import` it first."
-        )
+        readable(path)
+        raise FireNetError(f"{path} is a folder, not a scene. If it holds an FDS run, `firenet import` it first.")
     raise FireNetError(f"{path}: no such scene. Give a scene file, or one of: {', '.join(shipped_scenes())}.")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from firenet import physics
 from firenet.errors import FireNetError
@@ -70,11 +70,14 @@ class Scenario:
         """Of the model, from the start to the end."""
         return round((self.end_s - self.start_s) / STEP_S)
 
+    @cached_property
+    def temperature_is_held(self) -> Bool[np.ndarray, " face"]:
+        return np.array([surface.fixed_temperature_c is not None for surface in self.surfaces])[self.faces.surface]
+
     @property
     def has_hidden_state(self) -> bool:
         """Whether FDS left out faces that have a history. A wall that is held at its temperature has none."""
-        is_held = np.array([surface.fixed_temperature_c is not None for surface in self.surfaces])
-        return not is_held[self.faces.surface[~self.faces.recorded]].all()
+        return not self.temperature_is_held[~self.faces.recorded].all()
 
     def area_of(self, role: Role) -> float:
         """In m²."""

@@ -78,6 +78,8 @@ class Curriculum(Record):
     """The share of short windows drawn from the first `early_s` seconds. The rest are uniform over the run."""
     early_s: PositiveFloat = 22.0
     """The span of those early starts, in s."""
+    relay_tolerance: float = Field(default=1.0, gt=0, le=1)
+    """A relay returns to FDS's state once the smaller of its heat release and FDS's is this share below the larger."""
     input_noise: NonNegativeFloat = 0.0
     """Gaussian noise on a short window's first state, in units of each field's typical change in a step."""
 

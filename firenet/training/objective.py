@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from firenet import physics
 from firenet.fields import GAS, GAS_FIELDS, STEP_S
 from firenet.model import FireNet, State
 from firenet.model.inputs import Forcing
@@ -34,7 +35,8 @@ class Outcome(NamedTuple):
     ran_away: Bool[Tensor, ""]
     one_step_loss: Float[Tensor, ""] | None
     """The gas term after the first step, where that step began at FDS's own state."""
-    last_state: State
+    last_state: State | None
+    """For a relay to carry on. None where the fire has strayed so far that FDS's frames no longer follow from it."""
 
 
 class Objective:
@@ -46,6 +48,8 @@ class Objective:
     def __call__(self, sample: Sample, weights: Mapping[str, float], carried: State | None = None) -> Outcome:
         """The terms whose weight is not zero, and always the pointwise ones. `carried` replaces FDS's first state."""
         window = sample.window
+        if not self.domain.scenario.sources:  # an error relative to no fire at all would dwarf every other scene's
+            weights = {**weights, "conservation": 0.0, "total_heat": 0.0}
         from_truth = window.kind == "short" and carried is None
         state, *targets = self._true_states(sample)
         with torch.no_grad():
@@ -66,6 +70,7 @@ class Objective:
 
         ours = Summary.stack(summaries)
         terms = {name: torch.stack([step[name] for step in pointwise]).mean() for name in pointwise[0]}
+        last_state: State | None = State(state.gas.detach(), state.faces.detach())
         if window.kind == "cold":
             terms = {"cold": terms["gas"] + terms["faces"]}
         else:
@@ -73,12 +78,17 @@ class Objective:
             terms |= self._window_terms(window, ours, theirs, free_exposure, weights, from_truth)
             if weights["variance"] and window.steps >= FEWEST_AVERAGED_STEPS:
                 terms["variance"] = self._variance(states, targets)
-        if not self.domain.scenario.sources:  # an error relative to no fire at all would dwarf every other scene's
-            terms = {name: term for name, term in terms.items() if name not in ("conservation", "total_heat")}
+            if window.relay is not None and self._has_strayed(ours, theirs):
+                last_state = None
         heat_limit = self.settings.runaway_heat * self.truth.peaks.domain_totals[HRR]
         ran_away = (hottest > self.settings.runaway_c) | (ours.heat_release.max() > heat_limit)
         one_step_loss = pointwise[0]["gas"].detach() if from_truth else None
-        return Outcome(terms, ran_away, one_step_loss, State(state.gas.detach(), state.faces.detach()))
+        return Outcome(terms, ran_away, one_step_loss, last_state)
+
+    def _has_strayed(self, ours: Summary, theirs: Summary) -> bool:
+        low, high = torch.stack([ours.heat_release.mean(), theirs.heat_release.mean()]).detach().sort().values
+        shortfall = -physics.residual(low, high, self.truth.peaks.domain_totals[HRR])
+        return bool(shortfall > self.settings.curriculum.relay_tolerance)
 
     @cached_property
     def _ambient(self) -> State:
@@ -95,7 +105,10 @@ class Objective:
 
     def _scored_step(self, kind: str, state: State, forcing: Forcing, target: State) -> tuple[State, Summary, Terms]:
         state = self.model(state, forcing, self.domain)
-        terms = {} if kind == "long" else self.pointwise(state, target, velocities=kind == "short")
+        loss = self.settings.loss
+        terms = {} if kind == "long" else self.pointwise(state, target, loss.huber_width, velocities=kind == "short")
+        if kind == "short" and loss.rms:
+            terms["rms"] = self.pointwise.rms(state, target)
         return state, self.truth.summarise(state), terms
 
     def _forcing(self, window: Window) -> list[Forcing]:

@@ -40,7 +40,7 @@ class TrainSettings(Runtime):
     output: Name = "runs/firenet"
     """The run's folder."""
     initial_weights: Name | None = None
-    """Weights to fine-tune. They keep their scaling, and `model` must have their sizes."""
+    """Weights to fine-tune. They keep their scaling. `model` must have their sizes, or a wider face head."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     """Decides the first weights, the split and every window."""
     windows_per_update: PositiveInt | None = None

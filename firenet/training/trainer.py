@@ -71,11 +71,13 @@ def first_model(settings: TrainSettings) -> FireNet:
             )
         given = load_model(settings.initial_weights)
         for size in SIZES:
-            if (theirs := getattr(given.settings, size)) != getattr(settings.model, size):
+            theirs, ours = getattr(given.settings, size), getattr(settings.model, size)
+            if theirs > ours if size == "face_width" else theirs != ours:
                 raise FireNetError(
                     f"{settings.initial_weights} has another shape. Set 'model.{size}={json.dumps(theirs)}'."
                 )
-        model.load_state_dict(given.state_dict())
+        model.face_head.grow_from(given.face_head)
+        model.load_state_dict(given.state_dict() | model.face_head.state_dict(prefix="face_head."))
         model.coverage = given.coverage
     return model
 
@@ -164,7 +166,7 @@ class Trainer:
             terms = {name: float(value.detach()) for name, value in outcome.terms.items()}
             one_step = None if outcome.one_step_loss is None else float(outcome.one_step_loss)
             reports.append(Report(terms, bool(outcome.ran_away), one_step))
-            if not outcome.ran_away and math.isfinite(sum(terms.values())):
+            if outcome.last_state and not outcome.ran_away and math.isfinite(sum(terms.values())):
                 self.relays.hand_on(sample, outcome.last_state)
         return reports
 

@@ -12,6 +12,9 @@ from firenet.fields import GAS, GAS_FIELDS
 from firenet.model import Domain, FireNet, Runtime, Simulator, load_model
 from firenet.model.weights import Weights
 from firenet.scene import Scene, SceneLike, open_scene
+from firenet.training.hidden_faces import HiddenFaces
+from firenet.training.losses.settings import DeadZones
+from firenet.training.truth import Truth
 
 Ratios = dict[str, float | None]
 
@@ -37,9 +40,11 @@ def one_step_errors(
     scene = open_scene(scene)
     domain = Domain(scene.scenario, runtime)
     model, squares = load_model(weights).to(domain.device), torch.zeros(2, len(GAS_FIELDS), device=domain.device)
+    truth = Truth(scene, domain, (), DeadZones())
+    hidden_faces = HiddenFaces(model, truth, refresh_windows=len(scene))
     for frame in range(0, len(scene) - 1, every):
-        start, true = (domain.state_of(scene.frame(number)) for number in (frame, frame + 1))
         with domain.active():
+            start, true = hidden_faces.filled(truth.state(frame), frame), truth.state(frame + 1)
             predicted = model(start, domain.forcing.between(scene.times[frame : frame + 2])[0], domain)
         squares += ((torch.stack([predicted.gas, start.gas]) - true.gas) * domain.is_gas).square().sum(1)
     return dict(zip(GAS, (squares[0] / squares[1]).sqrt().tolist(), strict=True))

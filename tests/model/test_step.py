@@ -202,9 +202,20 @@ def test_scaling_turns_back_and_has_no_ceiling():
 @pytest.mark.parametrize("share", [1.0, 0.02])
 def test_a_floor_passes_its_share_of_the_gradient(share):
     values = torch.tensor([-2.0, 3.0], requires_grad=True)
-    floored = floor(values, torch.tensor(0.0), share)
+    floored = floor(values, torch.tensor(0.0), 5.0, share)
     floored.sum().backward()
     assert (floored.tolist(), values.grad.tolist()) == ([0, 3], pytest.approx([share, 1]))
+
+
+@pytest.mark.parametrize(("target", "end"), [(-1.0, -5), (2.0, 2)])
+def test_descent_sinks_a_value_only_so_far_under_its_floor_and_lifts_it_from_any_depth(target, end):
+    value = torch.tensor([3.0 if target < 0 else -9.0], requires_grad=True)
+    optimiser = torch.optim.SGD([value], lr=0.05)
+    for _ in range(200):
+        optimiser.zero_grad()
+        (floor(value, torch.tensor(0.0), 5.0, 1.0) - target).square().sum().backward()
+        optimiser.step()
+    assert value.item() == pytest.approx(end, abs=0.1)
 
 
 def test_density_matches_air_at_room_temperature():

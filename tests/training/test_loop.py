@@ -17,6 +17,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from firenet import FireNetError, Simulator, ablate, load_model, load_settings, train
 from firenet.backends.conformance import relative_difference
+from firenet.fields import GAS
 from firenet.model import Domain, Runtime, save_checkpoint
 from firenet.model.weights import load_checkpoint
 from firenet.training import hidden_faces
@@ -24,6 +25,7 @@ from firenet.training.curriculum import Window
 from firenet.training.data import Sample, read_frames
 from firenet.training.losses.settings import DeadZones
 from firenet.training.objective import Objective
+from firenet.training.trainer import first_model
 from firenet.training.truth import Truth
 from firenet.training.validation import one_step_errors
 from tests.support import BACKENDS, narrow_model, require_backend
@@ -56,7 +58,7 @@ def outcome(model, scene, settings, window):
 @pytest.mark.parametrize(
     ("window", "names"),
     [
-        (Window("short", 5, 0, 4), "gas faces overlap exceedance pooled_heat variance conservation"),
+        (Window("short", 5, 0, 4), "gas faces rms overlap exceedance pooled_heat variance conservation"),
         (Window("long", 2, 5, 3), "dose time_above flux_distribution total_heat coarse_fields conservation"),
         (Window("cold", 0, 0, 2, relay=-1), "cold"),
     ],
@@ -66,7 +68,9 @@ def test_each_window_has_its_terms_and_checkpointed_gradients_equal_plain_ones(w
     gradients = []
     for recompute in (True, False):
         model = narrow_model()
-        terms = outcome(model, tiny_scene, quick(recompute_steps=recompute, loss__variance=1), window).terms
+        terms = outcome(
+            model, tiny_scene, quick(recompute_steps=recompute, loss__variance=1, loss__rms=1), window
+        ).terms
         assert set(terms) == set(names.split())
         gradients.append(torch.autograd.grad(sum(terms.values()), list(model.parameters())))
     assert all(gradient.any() for gradient in gradients[0])
@@ -86,6 +90,29 @@ def test_a_long_rollout_is_the_free_rollout(quick, tiny_scene):
     simulator = Simulator(model, tiny_scene.scenario, device="cpu", precision="fp32")
     *_, (_, free) = simulator.states(6, tiny_scene.frame(2), tiny_scene.times[2])
     torch.testing.assert_close(ours, free)
+
+
+@pytest.mark.parametrize(("bias", "tolerance", "carries_on"), [(0, 0.35, 1), (-9, 0.35, 0), (1, 0.35, 0), (-9, 1, 1)])
+def test_a_relay_ends_where_its_fire_has_died_or_flared(bias, tolerance, carries_on, quick, cabin_scene):
+    model = load_model("cabin")
+    model.gas_head.output.bias.data[GAS["hrrpuv"]] += bias
+    found = outcome(model, cabin_scene, quick(curriculum__relay_tolerance=tolerance), Window("short", 200, 0, 1, 0))
+    assert (found.last_state is not None) == carries_on
+
+
+def test_a_wider_face_head_starts_as_the_given_one_and_its_new_units_learn(quick, tiny_scene, tmp_path):
+    given = narrow_model()
+    save_checkpoint(tmp_path / "given.safetensors", given)
+    width = given.settings.face_width
+    settings = quick(initial_weights=tmp_path / "given.safetensors", model__face_width=width + 5)
+    before, after = (
+        Simulator(model, tiny_scene.scenario, device="cpu", precision="fp32").forecast(2, tiny_scene.frame(8))
+        for model in (given, first_model(settings))
+    )
+    torch.testing.assert_close(after, before, rtol=1e-4, atol=1e-4)
+    assert load_model(train(settings, until=2).weights).face_head.output.weight[:, width:].all()
+    with pytest.raises(FireNetError, match=f"model.face_width={width}"):
+        first_model(load_settings(settings, {"model.face_width": width - 1}))
 
 
 def test_faces_that_fds_did_not_write_carry_the_models_own_state(quick, shared_scene):

@@ -67,6 +67,25 @@ def test_the_gas_term_costs_missing_fire_and_false_fire_alike(pointwise, fire):
     )
 
 
+def test_a_narrow_huber_loss_pushes_on_a_small_error_as_on_a_large_one(pointwise, fire):
+    def push(error, width):
+        error = torch.tensor(error, requires_grad=True)
+        gas = fire.gas + error * torch.eye(len(GAS))[GAS["w"]]
+        return float(torch.autograd.grad(pointwise(fire._replace(gas=gas), fire, width)["gas"], error)[0])
+
+    assert push(0.1, 1.0) == pytest.approx(push(0.2, 1.0) / 2, rel=0.05)
+    assert push(0.1, 0.005) == pytest.approx(push(0.2, 0.005), rel=0.05)
+
+
+def test_the_rms_term_counts_every_gas_corner_alike_in_the_fields_own_units(truth, pointwise, fire):
+    temperature, is_gas = fire.gas[:, GAS["temperature"]], truth.domain.is_gas[:, 0]
+    places = temperature.argmax(), (is_gas & (temperature < 25)).nonzero()[0]
+    hot, cold = (float(pointwise.rms(changed(fire, "w", lambda w: w + 3, node), fire)) for node in places)
+    assert hot == pytest.approx(cold) == pytest.approx(3 / float(is_gas.sum()) ** 0.5 / 4, abs=1e-3)
+    warm = changed(fire, "temperature", lambda t: t + torch.where(is_gas, 40, 500))
+    assert float(pointwise.rms(warm, fire)) == pytest.approx(40 / 20 / 4, abs=1e-3)
+
+
 def test_an_error_costs_more_in_the_fire_and_nothing_in_a_solid(truth, pointwise, fire):
     temperature, is_gas = fire.gas[:, GAS["temperature"]], truth.domain.is_gas[:, 0]
     places = temperature.argmax(), (is_gas & (temperature < 25)).nonzero()[0], (~is_gas).nonzero()[0]

@@ -17,6 +17,9 @@ HOT_FLUX = 5.0
 """kW/m² of incident flux at which a face counts as in the fire. The house's walls are held at ambient."""
 LARGEST_HOT_WEIGHT = 50.0
 """So that a handful of hot points cannot carry half of the loss."""
+RMS_SIZES = {"C": 20.0, "m/s": 1.0}
+"""Errors that count alike: about the proportion in which two FDS runs of one scenario differ."""
+_FLOW = slice(GAS["temperature"], GAS["w"] + 1)
 
 
 def hot_weights(hot: Bool[Tensor, "n 1"], counted: Float[Tensor, "n field"]) -> Float[Tensor, "n field"]:
@@ -31,7 +34,7 @@ def _counted_walls(domain: Domain, ground_flux_weight: float, learned_pmma: bool
     faces = domain.scenario.faces
     flux = np.where(np.isin(faces.role, (Role.GROUND, Role.GROUND_FUEL, Role.BURNER)), ground_flux_weight, 1.0)
     counted = {
-        "wall_temperature": ~domain.temperature_is_held.cpu().numpy(),
+        "wall_temperature": ~domain.scenario.temperature_is_held,
         "convective_flux": flux,
         "incident_flux": flux,
         "burning_rate": np.isin(faces.role, (Role.GROUND_FUEL, Role.PMMA) if learned_pmma else Role.GROUND_FUEL),
@@ -55,6 +58,7 @@ class PointwiseLoss:
         self._counted_gas = domain.is_gas.float()
         self._counted_walls = _counted_walls(domain, ground_flux_weight, model.settings.pmma_burning == "learned")
         self._not_velocity = domain.tensor([field.unit != "m/s" for field in GAS_FIELDS])
+        self._flow_sizes = domain.tensor([RMS_SIZES[field.unit] for field in GAS_FIELDS[_FLOW]])
 
     def _hot_gas(self, state: State) -> Bool[Tensor, "node 1"]:
         return state.gas[:, GAS["temperature"], None] > self._hot_c
@@ -72,14 +76,22 @@ class PointwiseLoss:
             hot_weights(self._hot_faces(predicted) | self._hot_faces(true), self._counted_walls),
         )
 
-    def __call__(self, predicted: State, true: State, velocities: bool = True) -> dict[str, Float[Tensor, ""]]:
-        """An error as large as a field's typical change in one step is where the Huber loss turns linear."""
+    def __call__(
+        self, predicted: State, true: State, width: float = 1.0, velocities: bool = True
+    ) -> dict[str, Float[Tensor, ""]]:
+        """`width` is the error, in each field's typical change in a step, at which the Huber loss turns linear."""
         errors, gas, wall = self.errors(predicted, true), self._model.gas_scaling, self._model.wall_scaling
         gas_factor = gas.value_size / gas.change_size * (1 if velocities else self._not_velocity)
         return {
-            "gas": (huber(errors.gas * gas_factor) * errors.gas_weights).sum() / len(GAS_FIELDS),
-            "faces": (huber(errors.wall * (wall.value_size / wall.change_size)) * errors.wall_weights).sum(),
+            "gas": (huber(errors.gas * gas_factor, width) * errors.gas_weights).sum() / len(GAS_FIELDS),
+            "faces": (huber(errors.wall * (wall.value_size / wall.change_size), width) * errors.wall_weights).sum(),
         }
+
+    def rms(self, predicted: State, true: State) -> Float[Tensor, ""]:
+        """The root gives a quiet window as much gradient as a violent one."""
+        error = (predicted.gas[:, _FLOW] - true.gas[:, _FLOW]) * self._counted_gas
+        mean_square = error.square().sum(0) / (self._counted_gas.sum() * self._flow_sizes.square())
+        return (mean_square + 1e-6).sqrt().mean()
 
 
 def huber(error: Float[Tensor, "..."], width: float = 1.0) -> Float[Tensor, "..."]:

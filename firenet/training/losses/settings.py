@@ -25,6 +25,8 @@ class LossSettings(Record):
     """Short windows: hot-weighted Huber on every corner."""
     faces: NonNegativeFloat = 0.5
     """Short windows: hot-weighted Huber on every face."""
+    rms: NonNegativeFloat = 0.0
+    """Short windows: the rms error of T, U, V and W in their own units, with every corner alike, as in check 3."""
     overlap: NonNegativeFloat = 0.1
     """Short windows: overlap of the hot regions at 4 and 16 m."""
     exceedance: NonNegativeFloat = 0.1
@@ -49,6 +51,8 @@ class LossSettings(Record):
     """Cold windows: any departure from ambient, but for the velocities."""
     conservation: NonNegativeFloat = 0.1
     """All windows, once ramped in: HRR, E_s and M_Z in 16 m cells and the domain, and the release of each vapour."""
+    huber_width: PositiveFloat = 1.0
+    """The error, in typical changes of a step, at which `gas`, `faces` and `cold` turn from quadratic to linear."""
     ground_flux_weight: NonNegativeFloat = 0.1
     """Of the fluxes on the ground, against those on buildings."""
     plateau_updates: PositiveInt = 1000
