@@ -20,6 +20,7 @@ from firenet.fds.scenario import Names, build_scenario
 from firenet.fds.text import require_file
 from firenet.fields import FACE_FIELDS, GAS_FIELDS
 from firenet.files import readable
+from firenet.scene.scenario import Scenario
 
 _BATCH_VALUES = 2**24
 """Of all fields together: 64 MB."""
@@ -75,7 +76,7 @@ class Case:
             name=scenario.name.removesuffix("_cat") if joined else scenario.name,
             title=scenario.title.removeprefix("(Concatenated)").lstrip() if joined else scenario.title,
             faces=replace(scenario.faces, recorded=self._boundaries.recorded),
-            notes=(*scenario.notes, *notes, *self._timeline.notes, *self._output_notes()),
+            notes=(*scenario.notes, *notes, *self._timeline.notes, *self._output_notes(scenario)),
         )
 
     def _refuse_unusable_output(self, smv: Smv) -> None:
@@ -90,7 +91,7 @@ class Case:
                 f"`firenet check {self.deck.path.name}` prints the lines to add before FDS is run again."
             )
 
-    def _output_notes(self) -> Iterator[str]:
+    def _output_notes(self, scenario: Scenario) -> Iterator[str]:
         if not self.has_gas:
             yield "The run has no 3-D slice files, so the scene holds wall data only."
         if self._boundaries.on_nodes:
@@ -98,6 +99,9 @@ class Case:
         if missing := int((~self._boundaries.recorded).sum()):
             total = len(self._boundaries.recorded)
             yield f"FDS wrote nothing for {missing:,} of {total:,} faces, which hold ambient values."
+        for vapour in scenario.vapours:
+            if f"MLR_{vapour}" not in self.totals:
+                yield f"The _hrr.csv file has no column MLR_{vapour}, so training cannot hold that fuel's release."
 
     def batches(self) -> Iterator[slice]:
         """Ranges of frames that cover the run, each small enough to hold in memory."""

@@ -79,6 +79,11 @@ class Scenario:
         """Whether FDS left out faces that have a history. A wall that is held at its temperature has none."""
         return not self.temperature_is_held[~self.faces.recorded].all()
 
+    @property
+    def vapours(self) -> list[str]:
+        """Those that the surfaces' own fuel gives off."""
+        return sorted({surface.vapour for surface in self.surfaces if surface.vapour and surface.fuel_load})
+
     def area_of(self, role: Role) -> float:
         """In m²."""
         return float(self.face_areas[self.faces.role == role].sum())

@@ -32,9 +32,7 @@ def vapour_release(scene: Scene) -> dict[str, Float[np.ndarray, " frame"]]:
     """FDS's mass-loss rate of each fuel around each frame, in kg/s, less what the scenario prescribes."""
     scenario, table = scene.scenario, scene.totals()
     released = {}
-    for name in sorted(
-        {s.vapour for s in scenario.surfaces if s.vapour and s.fuel_load and f"MLR_{s.vapour}" in table}
-    ):
+    for name in (vapour for vapour in scenario.vapours if f"MLR_{vapour}" in table):
         time = table["Time"]
         mass = np.cumsum(table[f"MLR_{name}"] * np.diff(time, prepend=time[0]))
         fine_time = np.linspace(time[0], time[-1], 20 * len(time))

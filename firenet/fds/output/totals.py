@@ -14,10 +14,12 @@ from firenet.fds.text import read_text
 def read_totals(path: Path, start_s: float, last_s: float) -> dict[str, Float[np.ndarray, " row"]]:
     """The columns by name, up to the time `last_s`."""
     text = read_text(path, "FDS writes it beside the .smv file: copy the whole run.")
-    lines = text.split("\n")[:-1]  # a killed run leaves its last line unfinished
+    lines = [line for line in text.split("\n") if line.strip(" ,;")]
     try:
+        if not text.endswith("\n") and len(lines[-1]) < len(lines[-2]):  # FDS's rows have one length, until a kill
+            lines.pop()
         delimiter = ";" if ";" in lines[0] else ","  # with DECIMAL_SPECIFIER='COMMA'
-        _, names, *rows = csv.reader(filter(None, lines), delimiter=delimiter, skipinitialspace=True)
+        _, names, *rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         table = np.array([[value.replace(",", ".") for value in row] for row in rows], float)
         columns = dict(zip(map(str.strip, names), table.T, strict=True))
         times = columns["Time"]

@@ -33,6 +33,18 @@ def test_older_names_in_a_results_folder_with_decimal_commas_read_the_same(case,
         np.testing.assert_array_equal(scene.read(name), tiny_scene.read(name))
 
 
+@pytest.mark.parametrize("end", ["", "\n  \n", "\n,,,\n,,,", "\n 6.5000000E+000, 1.2"])
+def test_the_table_of_totals_keeps_every_whole_row_however_it_ends(end, case, import_edited, tiny_scene):
+    table = case / "tiny_hrr.csv"
+    table.write_text(table.read_text().rstrip() + end)
+    np.testing.assert_equal(import_edited().totals(), tiny_scene.totals())
+
+
+def test_a_fuel_without_its_column_of_totals_is_noted(case, import_edited):
+    replace_text(case / "tiny_hrr.csv", "MLR_WOOD VAPOR", "MLR_FUEL")
+    assert ["no column MLR_WOOD VAPOR" in note for note in import_edited().scenario.notes] == [True]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "difference"),
     [
