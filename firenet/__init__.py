@@ -13,7 +13,7 @@ os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 _HOMES = {
     "errors": ("FireNetError",),
     "scene": ("Scene", "describe", "open_scene"),
-    "fds": ("import_case", "read_scenario"),
+    "fds": ("check_input", "import_case", "import_cases", "read_scenario"),
     "fds.export": ("export_scene",),
     "backends": ("Backend", "check_backend", "register_backend"),
     "hetero": ("to_hetero_data",),

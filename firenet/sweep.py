@@ -13,6 +13,7 @@ from firenet.backends import Scatter
 from firenet.errors import FireNetError
 from firenet.evaluation.measurements import Measurements, amounts, measure_frames
 from firenet.fields import STEP_S
+from firenet.grid.faces import Role
 from firenet.model import Simulator
 from firenet.model.rollout import given_scenario
 from firenet.model.runtime import Precision
@@ -41,7 +42,11 @@ def predict_outcome(simulator: Simulator, steps: int | None = None) -> Row:
     steps = scenario.steps if steps is None else steps
     if steps < 1:
         raise FireNetError(f"{scenario.name} would run for {steps} steps of {STEP_S} s. Give one or more.")
-    return outcome(measure_frames(scenario, simulator.run(steps))) | {"warnings": simulator.warnings}
+    row = outcome(measure_frames(scenario, simulator.run(steps))) | {"warnings": simulator.warnings}
+    if not scenario.area_of(Role.HOUSE):  # a dose of zero would read as a safe house
+        row |= {"house_dose_mj": None, "time_above_40_m2_s": None}
+        row["warnings"].append("no face counts as the house, which needs an obstruction with sides that hold no fuel")
+    return row
 
 
 def sweep_wind(

@@ -94,3 +94,16 @@ def test_written_scenarios_are_usable_and_include_one_without_fire(example, tmp_
     paths = sorted(tmp_path.glob("*/*.fds"))
     assert all(check_input(path).usable for path in paths)
     assert [bool(read_scenario(path).sources) for path in paths] == [True] * 9 + [False]
+
+
+def test_a_scenario_without_a_house_has_no_dose_and_says_so(weights, tiny_scene):
+    faces = tiny_scene.scenario.faces
+    roles = np.where(faces.role == Role.HOUSE, Role.OTHER, faces.role)
+    (row,) = sweep_wind(replace(tiny_scene.scenario, faces=replace(faces, role=roles)), weights, [3], [270], steps=1)
+    assert (row["house_dose_mj"], row["time_above_40_m2_s"]) == (None, None)
+    assert "house" in row["warnings"][-1]
+
+
+def test_a_house_that_a_scene_cannot_follow_is_refused(weights, tiny_scene):
+    with pytest.raises(FireNetError, match=r"apply to a \.fds file"):
+        sweep_wind(tiny_scene, weights, [3], [270], house=["shed 1"])

@@ -70,15 +70,17 @@ class HaloConvolution:
         residual: Float[Tensor, "node out"] | None = None,
     ) -> Float[Tensor, "node out"]:
         """In fp32, and with `residual` added, which must not be used again."""
-        features, fill, weight, bias = (tensor.to(self.dtype) for tensor in (features, fill, weight, bias))
+        features, weight, bias = (tensor.to(self.dtype) for tensor in (features, weight, bias))
+        # Rounded only once spread: going back, a GPU would add up thousands of rows in bf16, one rounding each.
+        fill = fill.index_select(0, self._fill_of_row).to(self.dtype)
         if torch.is_grad_enabled() or not self._portions:
-            rows = self._gather(features).index_add_(0, self._outside, fill.index_select(0, self._fill_of_row))
+            rows = self._gather(features).index_add_(0, self._outside, fill)
             nodes = self.backend.convolve(rows, weight, bias)
             return nodes.float() if residual is None else add(residual, nodes)
         nodes = torch.empty(len(features), len(weight), device=features.device) if residual is None else residual
         store = Tensor.copy_ if residual is None else Tensor.add_
         for portion, outside in self._portions:
             rows = self._gather.some_rows(features, portion.rows)
-            rows.index_add_(0, self._outside[outside] - portion.rows.start, fill[self._fill_of_row[outside]])
+            rows.index_add_(0, self._outside[outside] - portion.rows.start, fill[outside])
             store(nodes[portion.nodes], portion.convolve(rows, weight, bias))
         return nodes

@@ -85,7 +85,7 @@ def compare(
         except NotInstalledError as error:
             row["missing"] = str(error)
             continue
-        results, costs = _measure(model.to(place), scene, runtime, rounds)
+        results, costs = _measure(load_model(model, place), scene, runtime, rounds)
         reference = reference or results
         differences = {name: relative_difference(results[name], reference[name]) for name in reference}
         row["output_difference"] = max(differences.pop("gas"), differences.pop("faces"))

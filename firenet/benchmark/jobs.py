@@ -26,7 +26,7 @@ from firenet.training.truth import Truth
 def random_model(settings: ModelSettings, seed: int = 0, head_size: float = 0.02) -> FireNet:
     """Untrained, but with random weights where a new model has zeros, so that its output depends on every layer."""
     with torch.random.fork_rng(devices=[]), torch.no_grad():
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
         model = FireNet(settings)
         for parameter in model.parameters():
             if not parameter.any():

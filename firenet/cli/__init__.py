@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` does not wait for torch."""
 
+import signal
 import sys
 
 import typer
@@ -26,6 +27,8 @@ app.command()(results.export)
 
 
 def main() -> None:
+    # A scheduler's time limit then unwinds as Ctrl-C does, and takes half-written results with it.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except FireNetError as error:

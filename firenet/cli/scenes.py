@@ -47,6 +47,9 @@ def import_(
     for result in import_cases(cases, output, storage, house or (), overwrite, jobs):
         counts[result.status] += 1
         say(f"[{counts.total()}/{len(cases)}] {result.status} {result.case}: {result.error or result.scene}")
+        if result.status == "imported":
+            with Scene(result.scene) as scene:
+                _say_each("note", scene.scenario.notes)
     say(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
     if counts["failed"]:
         raise typer.Exit(1)

@@ -12,7 +12,7 @@ from firenet.scene import Scenario
 def pmma_buildings(scenario: Scenario) -> list[tuple[str, Int[np.ndarray, " face"]]]:
     """A name and the recorded PMMA faces of each group of obstructions that touch."""
     faces, boxes, grid = scenario.faces, scenario.obstructions, scenario.grid
-    pmma = np.flatnonzero((faces.role == Role.PMMA) & faces.recorded)
+    pmma = np.flatnonzero(faces.recorded_as(Role.PMMA))
     on_ground, pmma = pmma[faces.obstruction[pmma] < 0], pmma[faces.obstruction[pmma] >= 0]
     buildings = [("the ground", on_ground)] if on_ground.size else []
     if not pmma.size:

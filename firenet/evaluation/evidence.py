@@ -33,9 +33,9 @@ class Cost(Record):
 
     device: str
     corners: PositiveInt
-    rollout_step_s: PositiveFloat | None
-    training_step_s: PositiveFloat | None
-    window_peak_memory_gib: PositiveFloat | None
+    rollout_step_s: PositiveFloat | None = None
+    training_step_s: PositiveFloat | None = None
+    window_peak_memory_gib: PositiveFloat | None = None
 
 
 def _load(source: Any, adapter: TypeAdapter[_Parsed], what: str) -> _Parsed:

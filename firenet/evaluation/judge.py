@@ -1,5 +1,6 @@
 """Running every check on a prediction."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -110,6 +111,8 @@ def evaluate(
     `forecaster` for the truth's scenario in their place. Without either, torch is not loaded.
     """
     prediction, truth = open_scene(prediction), open_scene(truth)
+    if truth.origin == "prediction" != prediction.origin:
+        logging.getLogger("firenet").warning("warning: %s is a prediction, yet comes second, as the truth", truth.path)
     checks = [ablation_check(ablation), cost_check(cost)]  # first, so that a bad file is refused at once
     comparison = Comparison.of_scenes(prediction, truth, twins, phase_edges_s)
     if forecaster is None and weights is not None:

@@ -102,7 +102,7 @@ def gas_animation(evaluation: Evaluation, frames: Sequence[int]) -> ImagePair | 
 def house_images(evaluation: Evaluation, frames: Sequence[int]) -> list[ImagePair]:
     """The net flux over time, the dose and the time above. Empty without a house."""
     comparison, faces = evaluation.comparison, evaluation.truth.scenario.faces
-    house = np.flatnonzero((faces.role == Role.HOUSE) & faces.recorded)
+    house = np.flatnonzero(faces.recorded_as(Role.HOUSE))
     if not house.size:
         return []
     net = house_net(comparison.scenario, house, _PIXELS)

@@ -56,7 +56,7 @@ def measure_twins(
 ) -> tuple[Twin, ...]:
     """Over the first `frames` frames. The name `cabin_twins` stands for the four twins of `cabin`."""
     found: tuple[Twin, ...] = ()
-    for twin in twins:
+    for twin in [twins] if isinstance(twins, SceneLike) else twins:
         options = truth, frames, phase_edges_s
         found += _shipped(*options) if twin == SHIPPED else (_measured(open_scene(twin), *options),)
     return found

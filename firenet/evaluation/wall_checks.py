@@ -26,7 +26,7 @@ def _rounding(prediction: Scene, name: str, largest: float) -> float:
 
 def house(comparison: Comparison, prediction: Scene) -> Check:
     faces, walls = comparison.scenario.faces, comparison.predicted.walls
-    on_house = (faces.role == Role.HOUSE) & faces.recorded
+    on_house = faces.recorded_as(Role.HOUSE)
     if not on_house.any():
         return Check("4", "House", note="The scene has no house faces with wall data.")
     peak = float(np.nan_to_num(walls.peak_net_flux[on_house], posinf=0).max())

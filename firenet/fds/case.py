@@ -18,7 +18,7 @@ from firenet.fds.output.totals import read_totals
 from firenet.fds.output.volumes import Volumes
 from firenet.fds.scenario import Names, build_scenario
 from firenet.fds.text import require_file
-from firenet.fields import FACE_FIELDS, GAS_FIELDS
+from firenet.fields import FACE_FIELDS, GAS_FIELDS, STEP_S
 from firenet.files import readable
 from firenet.scene.scenario import Scenario
 
@@ -99,6 +99,8 @@ class Case:
         if missing := int((~self._boundaries.recorded).sum()):
             total = len(self._boundaries.recorded)
             yield f"FDS wrote nothing for {missing:,} of {total:,} faces, which hold ambient values."
+        if (last_s := self.totals["Time"][-1]) < self.times[-1] - STEP_S:
+            yield f"The _hrr.csv file ends at {last_s:g} s. From there on, training sums the fuel's release over faces."
         for vapour in scenario.vapours:
             if f"MLR_{vapour}" not in self.totals:
                 yield f"The _hrr.csv file has no column MLR_{vapour}, so training cannot hold that fuel's release."

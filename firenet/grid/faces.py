@@ -46,6 +46,9 @@ class Faces:
     def normals(self) -> Int[np.ndarray, "face 3"]:
         return np.eye(3, dtype=int)[np.abs(self.orientation) - 1] * np.sign(self.orientation)[:, None]
 
+    def recorded_as(self, role: Role) -> Bool[np.ndarray, " face"]:
+        return (self.role == role) & self.recorded
+
     def areas(self, grid: Grid) -> Float[np.ndarray, " face"]:
         """In m²."""
         return grid.size_of_cells(self.cell) ** 2

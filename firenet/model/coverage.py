@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from firenet.grid.faces import Role
-from firenet.model.domain import mean_wind
-from firenet.scene.scenario import WIND_HEIGHT_M, Scenario
+from firenet.scene.scenario import Scenario
 
 Coverage = dict[str, tuple[float, float]]
 """The lowest and highest value of each quantity, by a label that users can read."""
@@ -31,7 +30,7 @@ def coverage_of(scenario: Scenario) -> Coverage:
         "cell size (m)": grid.cell_sizes,
         "domain length or width (m)": extent[:2],
         "domain height (m)": extent[2:],
-        "wind speed 10 m up (m/s)": np.hypot(*mean_wind(scenario, grid.low[2:] + WIND_HEIGHT_M).T),
+        "wind speed 10 m up (m/s)": np.array([scenario.wind_speed_m_s]),
         "ambient temperature (°C)": np.array([scenario.ambient_c]),
     }
     for role, fuel in _FUELS.items():

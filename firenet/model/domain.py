@@ -47,7 +47,7 @@ def wind_symmetry(scenario: Scenario) -> Symmetry:
 class Domain:
     def __init__(self, scenario: Scenario, runtime: Runtime | None = None, tables: Tables | None = None) -> None:
         """Pass `tables` to reuse those of the same geometry and wind."""
-        self.scenario, self.runtime = scenario, runtime or Runtime()
+        self.scenario, self.runtime = scenario, (runtime or Runtime()).on_this_device()
         self.device, self.precision = self.runtime.torch_device(), self.runtime.chosen_precision()
         self.symmetry = wind_symmetry(scenario)
         self.tables = tables or build_tables(scenario.grid, scenario.faces, self.symmetry)

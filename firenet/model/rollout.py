@@ -31,7 +31,13 @@ def given_scenario(
     """That of a scenario or a `.fds` file. None for a scene."""
     if isinstance(source, Path | str) and Path(source).suffix.lower() == ".fds":
         return read_scenario(source, house, ignore)
+    if house or ignore:
+        raise FireNetError("house and ignore apply to a .fds file. Give them where that is read or imported.")
     return source if isinstance(source, Scenario) else None
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    return one.exists() and other.exists() and one.samefile(other)
 
 
 def rollout(
@@ -54,15 +60,14 @@ def rollout(
     defaults to the whole run. `house` and `ignore` apply to a `.fds` file, as in `read_scenario`.
     """
     refuse_bad_output(Path(output), storage, overwrite)
+    source_path = source.path if isinstance(source, Scene) else source
+    if isinstance(source_path, Path | str) and _same_file(Path(source_path), Path(output)):
+        raise FireNetError(f"{output} is the file to roll out. Write the prediction under another name.")
     start = None
     if scenario := given_scenario(source, house, ignore):
         start_s, length = scenario.start_s, scenario.steps
     else:
         scene = open_scene(cast(SceneLike, source))
-        if house or ignore:
-            raise FireNetError(f"house and ignore apply to a .fds file. For {scene.path}, they were settled on import.")
-        if Path(output).exists() and scene.path.samefile(output):
-            raise FireNetError(f"{output} is the scene to roll out. Write the prediction under another name.")
         scenario, start_s, length = scene.scenario, float(scene.times[0]), len(scene) - 1
         start = scene.frame(0) if scene.has_gas else None
     steps = length if steps is None else steps

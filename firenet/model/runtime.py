@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, Self
 
 import torch
 
@@ -32,8 +32,13 @@ class Runtime(Record):
             raise FireNetError(f"There is no device {name!r} here. Choose one of: {', '.join(known)}.")
         if name != "cuda":
             return torch.device(name)
-        # Named by its index, because each thread has a current GPU of its own.
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
+        if (index := int(os.environ.get("LOCAL_RANK", torch.cuda.current_device()))) >= len(gpus):
+            raise FireNetError(f"There is no GPU for rank {index}. Start one rank for each GPU, or set device=cpu.")
+        return torch.device("cuda", index)
+
+    def on_this_device(self) -> Self:
+        """With the GPU named by its index, because each thread has a current GPU of its own."""
+        return self.model_copy(update={"device": str(self.torch_device())})
 
     def chosen_precision(self) -> Precision:
         on_gpu, backend_has_bf16 = self.torch_device().type == "cuda", load_backend(self.backend).supports_bf16
@@ -54,6 +59,8 @@ def arithmetic(precision: Precision) -> Iterator[None]:
     before = matmul.fp32_precision, cudnn.conv.fp32_precision  # type: ignore[attr-defined]
     # The older switches set the newer ones too, so that code which reads either kind keeps working.
     matmul.allow_tf32 = cudnn.allow_tf32 = precision != "fp32"
+    if precision == "fp32":  # the older switch leaves convolutions to inherit a global choice of TF32
+        cudnn.conv.fp32_precision = "ieee"  # type: ignore[attr-defined]
     try:
         yield
     finally:

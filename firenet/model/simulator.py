@@ -29,11 +29,11 @@ class Simulator:
         scatter: Scatter = "builtin",
     ) -> None:
         """A `Domain` in place of the scenario brings its own backend, device and precision."""
-        model = load_model(weights)
+        weights = load_model(weights)  # first, since it is the quicker to refuse
         if isinstance(scenario, Scenario):
             options = {"backend": backend, "device": device, "precision": precision, "scatter": scatter}
             scenario = Domain(scenario, validated(Runtime, options, "the rollout's options"))
-        self.domain, self.scenario, self.model = scenario, scenario.scenario, model.to(scenario.device)
+        self.domain, self.scenario, self.model = scenario, scenario.scenario, load_model(weights, scenario.device)
 
     @property
     def warnings(self) -> list[str]:

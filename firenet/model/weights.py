@@ -5,12 +5,14 @@ import os
 import textwrap
 import zlib
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
 from pydantic import TypeAdapter, ValidationError
 from torch import Tensor
 
@@ -107,8 +109,10 @@ def load_checkpoint(name: Path | str) -> tuple[FireNet, dict[str, Tensor], dict[
         ) from error
 
 
-def load_model(weights: Weights) -> FireNet:
-    return weights if isinstance(weights, FireNet) else load_checkpoint(weights)[0]
+def load_model(weights: Weights, device: torch.device | None = None) -> FireNet:
+    """A model that is given stays where it is: for another device it is copied."""
+    model = weights if isinstance(weights, FireNet) else load_checkpoint(weights)[0]
+    return model if device in (None, next(model.parameters()).device) else deepcopy(model).to(device)
 
 
 def average_models(weights: Sequence[Weights]) -> FireNet:

@@ -18,6 +18,8 @@ from firenet.scene.validation import read_array, validate_frames, validate_scena
 BATCH_VALUES = 2**22
 """How many values of a field are read or written at once when streaming."""
 
+_MALFORMED = (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError)
+
 
 def shipped_scenes() -> dict[str, Path]:
     return {path.stem: path for path in DATA.glob("*.h5")}
@@ -54,10 +56,10 @@ class Scene:
             self._steps = {name: steps[()] for name, steps in self._file.get("steps", {}).items()}
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _reading(self, damage: tuple[type[Exception], ...] = _MALFORMED) -> Iterator[None]:
         try:
             yield
-        except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+        except damage as error:
             cause = str(error).partition("\n")[0]
             raise FireNetError(
                 f"{self.path} is damaged or is not a scene ({cause}). Import the case again, or restore a copy."
@@ -85,9 +87,11 @@ class Scene:
 
     def read(self, name: str, frames: int | slice = slice(None)) -> Float[np.ndarray, "*frame n"]:
         """One field, over corners or faces, for one frame or a range of frames."""
+        if not self._file:
+            raise FireNetError(f"{self.path} has been closed. Open it again to read from it.")
         if FIELDS[name].on == "corner":
             self.require_gas()
-        with self._reading():
+        with self._reading((OSError,)):  # the layout has been validated, so any other error is the caller's
             values = self._frames[name][frames]
         if name not in self._steps:
             return values

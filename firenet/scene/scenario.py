@@ -80,6 +80,12 @@ class Scenario:
         return not self.temperature_is_held[~self.faces.recorded].all()
 
     @property
+    def wind_speed_m_s(self) -> float:
+        """The mean over the run, 10 m up, whichever way it blows."""
+        speeds = self.wind.speed(np.linspace(self.start_s, self.end_s, 101))
+        return float(np.abs(speeds).mean() * self.wind.speed_profile(self.grid.low[2] + WIND_HEIGHT_M))
+
+    @property
     def vapours(self) -> list[str]:
         """Those that the surfaces' own fuel gives off."""
         return sorted({surface.vapour for surface in self.surfaces if surface.vapour and surface.fuel_load})

@@ -36,7 +36,7 @@ def describe(scene: SceneLike) -> dict[str, Any]:
         "pmma_area_m2": round(scenario.area_of(Role.PMMA), 6),
         "ground_fuel_area_m2": round(scenario.area_of(Role.GROUND_FUEL), 6),
         "ambient_c": scenario.ambient_c,
-        "wind_speed_m_s": float(scenario.wind.speed(scene.times).mean() * scenario.wind.speed_profile(z)),
+        "wind_speed_m_s": scenario.wind_speed_m_s,
         "wind_direction_deg": float(scenario.wind.direction(scene.times[0]) + scenario.wind.direction_profile(z)),
         "peak_temperature_c": peak_c,
         "notes": list(scenario.notes),

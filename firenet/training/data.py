@@ -23,10 +23,10 @@ _ORDER, _WINDOW = range(2)  # separate random streams
 
 
 class RawFrames(NamedTuple):
-    """As the scene stores them, field by field."""
+    """Field by field, as the scene stores them. Frames lie apart, since torch never frees a size that it has pinned."""
 
-    gas: Float[Tensor, "frame gas_field corner"]
-    faces: Float[Tensor, "frame face_field face"]
+    gas: Sequence[Float[Tensor, "gas_field corner"]]
+    faces: Sequence[Float[Tensor, "face_field face"]]
 
 
 class Sample(NamedTuple):
@@ -49,7 +49,7 @@ def read_frames(scene: Scene, frames: Sequence[int]) -> RawFrames:
         for run, rows in zip(runs, values.split([len(run) for run in runs]), strict=True):
             for column, field in enumerate(fields):
                 rows.numpy()[:, column] = scene.read(field.name, slice(run[0], run[-1] + 1))
-        groups.append(values)
+        groups.append(values.unbind())
     return RawFrames(*groups)
 
 

@@ -64,6 +64,7 @@ class Monitor:
         progress, curriculum = self._progress, self._curriculum
         if progress.update % CURVE_EVERY == 0 or progress.update == curriculum.updates:
             means = {name: sum(values) / len(values) for name, values in self._pending.items()}
+            means["share_waiting_for_data"] = progress.seconds_waiting / progress.seconds
             for name, value in (means | {f"skipped/{why}": count for why, count in progress.skipped.items()}).items():
                 self._writer.add_scalar(name, value, progress.update)
             self._gas_loss = means.get("loss/gas", self._gas_loss)

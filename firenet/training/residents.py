@@ -16,7 +16,7 @@ from firenet.training.truth import Survey, Truth
 
 class Residents:
     def __init__(self, model: FireNet, split: Split, settings: TrainSettings) -> None:
-        self._model, self._split, self._settings = model, split, settings
+        self._model, self._split, self._settings = model, split, settings.on_this_device()
         self._ready: dict[int, Future[Objective]] = {}
         self._surveys: dict[int, Survey] = {}
         self._background = ThreadPoolExecutor(1)

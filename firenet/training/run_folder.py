@@ -70,8 +70,9 @@ class RunFolder:
             self._refuse_another_run(settings)
             for scratch in self.path.glob(".*.partial"):  # left by a process that was killed while it wrote
                 shutil.rmtree(scratch)
-            with atomic_path(self.config, overwrite=True) as scratch:
-                scratch.write_text(yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False), "utf-8")
+            if not self.config.exists() or self._differences(settings):  # it may be the user's own file
+                with atomic_path(self.config, overwrite=True) as scratch:
+                    scratch.write_text(yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False), "utf-8")
             yield
 
     def _clear(self) -> None:

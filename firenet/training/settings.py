@@ -1,5 +1,6 @@
 """A training run's settings."""
 
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,13 @@ from firenet.training.curriculum import Curriculum
 from firenet.training.losses.settings import LossSettings
 from firenet.training.optimiser import OptimiserSettings
 
-Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
+
+def _expanded(value: object) -> object:
+    """No shell has seen a config's `~`."""
+    return expanduser(value) if isinstance(value, str | Path) else value  # noqa: PTH111 (keeps the text as typed)
+
+
+Name = Annotated[str, BeforeValidator(_expanded)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
 
 

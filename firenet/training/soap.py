@@ -37,7 +37,8 @@ class Soap(torch.optim.Optimizer):
             gradient = _by_axes(torch.empty_like(parameter).copy_(parameter.grad))
             if not state:
                 state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
-            step = int(state["step"].add_(1))
+            state["step"] = state["step"].cpu() + 1  # a resumed run brings it on the GPU, where reading it would wait
+            step = int(state["step"])
             bases = [self._basis(state, gradient, axis, step, second) for axis in range(gradient.dim())]
             state["mean"].lerp_(gradient, 1 - first)
             state["square"].lerp_(_rotate(gradient, bases).square(), 1 - second)

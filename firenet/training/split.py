@@ -70,6 +70,8 @@ def split_scenes(settings: TrainSettings) -> Split:
     for path in training + held_out:
         with Scene(path) as scene:
             scene.require_gas()
+            if scene.origin == "prediction":
+                raise FireNetError(f"{path} is a prediction, not an FDS run. Move it away, or name the scenes singly.")
             if len(scene) < 2:
                 raise FireNetError(f"{path} has a single frame, and so no step to learn. Leave it out.")
             frames.append(len(scene))

@@ -62,7 +62,7 @@ class _WindowLoss(nn.Module):
 
 def first_model(settings: TrainSettings) -> FireNet:
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
+        torch.default_generator.manual_seed(settings.seed)
         model = FireNet(settings.model)
     if settings.initial_weights:
         if weights_path(settings.initial_weights).resolve().parent == Path(settings.output).resolve():

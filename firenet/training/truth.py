@@ -29,7 +29,7 @@ def probe_frames(frames: int) -> list[int]:
 
 
 def vapour_release(scene: Scene) -> dict[str, Float[np.ndarray, " frame"]]:
-    """FDS's mass-loss rate of each fuel around each frame, in kg/s, less what the scenario prescribes."""
+    """FDS's mass-loss rate of each fuel around each frame, in kg/s, less what is prescribed. NaN past its table."""
     scenario, table = scene.scenario, scene.totals()
     released = {}
     for name in (vapour for vapour in scenario.vapours if f"MLR_{vapour}" in table):
@@ -43,7 +43,7 @@ def vapour_release(scene: Scene) -> dict[str, Float[np.ndarray, " frame"]]:
                 mass -= np.interp(time, fine_time, burnt) * power / source.law.heat_of_combustion
         before, after = ((scene.times + shift).clip(time[0], time[-1]) for shift in (-STEP_S / 2, STEP_S / 2))
         rate = (np.interp(after, time, mass) - np.interp(before, time, mass)) / (after - before).clip(min=1e-6)
-        released[name] = rate.clip(min=0)
+        released[name] = np.where(after > before, rate.clip(min=0), np.nan)
     return released
 
 
@@ -91,7 +91,8 @@ class Truth:
 
     def summary(self, state: State, frame: int) -> Summary:
         """With the release from FDS's own totals, which also cover faces that it did not write."""
-        return self.summarise(state)._replace(release=self._release[frame])
+        summary, reported = self.summarise(state), self._release[frame]
+        return summary._replace(release=torch.where(reported.isnan(), summary.release, reported))
 
     def exposure(self, first: int, last: int) -> totals.Exposure:
         """The house's, from one frame to another."""

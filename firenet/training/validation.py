@@ -39,7 +39,7 @@ def one_step_errors(
     """Each gas field's rms error after one step from FDS's state, over that of "no change". Below 1 is better."""
     scene = open_scene(scene)
     domain = Domain(scene.scenario, runtime)
-    model, squares = load_model(weights).to(domain.device), torch.zeros(2, len(GAS_FIELDS), device=domain.device)
+    model, squares = load_model(weights, domain.device), torch.zeros(2, len(GAS_FIELDS), device=domain.device)
     truth = Truth(scene, domain, (), DeadZones())
     hidden_faces = HiddenFaces(model, truth, refresh_windows=len(scene))
     for frame in range(0, len(scene) - 1, every):

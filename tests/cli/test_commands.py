@@ -1,5 +1,6 @@
 import json
 import runpy
+import signal
 import sys
 
 import pytest
@@ -19,7 +20,15 @@ def run(monkeypatch, capsys):
             main()
         return exit_.value.code, *capsys.readouterr()
 
-    return command
+    before = signal.getsignal(signal.SIGTERM)
+    yield command
+    signal.signal(signal.SIGTERM, before)
+
+
+def test_a_command_that_a_scheduler_ends_leaves_no_scratch_file(run, tiny_case, tmp_path, monkeypatch):
+    monkeypatch.setattr("firenet.fds.case.Case.read_gas", lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert run("import", tiny_case, "-o", tmp_path / "scene.h5")[0] == 143
+    assert not list(tmp_path.iterdir())
 
 
 def test_from_an_fds_run_to_a_judged_and_exported_prediction(run, tiny_case, tmp_path, monkeypatch):

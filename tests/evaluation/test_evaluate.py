@@ -101,3 +101,10 @@ def test_a_bad_cost_file_is_refused_by_name(tmp_path, content, cause):
     with pytest.raises(FireNetError, match=cause) as refusal:
         cost_check(path)
     assert "cost.json" in str(refusal.value)
+
+
+def test_a_lone_twin_needs_no_list_and_a_swapped_truth_is_pointed_out(tiny_scene, caplog):
+    swapped = Doctored(tiny_scene)
+    swapped.origin = "prediction"
+    assert evaluate(tiny_scene, swapped, str(tiny_scene.path)).to_json()["twins"] == [str(tiny_scene.path)]
+    assert "comes second, as the truth" in caplog.text

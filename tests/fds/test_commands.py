@@ -70,3 +70,8 @@ def test_check_names_what_import_would_refuse(case, old, new, problem):
     replace_text(case / "tiny.fds", old, new)
     (found,) = check_input(case / "tiny.fds").problems
     assert problem in found
+
+
+def test_importing_many_says_which_frames_of_a_killed_run_were_kept(case, tmp_path):
+    (case / "tiny_1_1.sf").write_bytes((case / "tiny_1_1.sf").read_bytes()[:-9])
+    assert "12 frames were kept" in run("import", case, "-o", f"{tmp_path}/scenes/").stdout

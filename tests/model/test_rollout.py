@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -12,6 +13,7 @@ from firenet.fields import FIELDS
 from firenet.grid.faces import Role
 from firenet.model import save_checkpoint, weights
 from firenet.model.coverage import coverage_of
+from firenet.scene.forcing import Ramp
 from tests.support import narrow_model
 
 
@@ -107,7 +109,7 @@ def test_a_rollout_overwrites_nothing_unasked_and_never_its_own_source(tiny_scen
     target = shutil.copy(tiny_scene.path, tmp_path / "out.h5")
     with pytest.raises(FireNetError, match="already exists"):
         rollout(tiny_scene, checkpoint, target, steps=1)
-    with pytest.raises(FireNetError, match="is the scene to roll out"):
+    with pytest.raises(FireNetError, match="is the file to roll out"):
         rollout(target, checkpoint, target, steps=1, overwrite=True)
     assert target.read_bytes() == tiny_scene.path.read_bytes()
 
@@ -195,3 +197,21 @@ def test_the_general_weights_light_the_shed_with_a_fireline_and_nothing_without(
     simulator = Simulator("general", read_scenario("examples/cabin.fds"))
     assert predict_outcome(simulator, steps=40)["first_ignition_s"] == pytest.approx(13, abs=5)
     assert cold_start(simulator, simulator.scenario, steps=100).status == "passed"
+
+
+def test_a_rollout_never_replaces_its_input_file(tiny_case, checkpoint, tmp_path):
+    path = shutil.copy(tiny_case / "tiny.fds", tmp_path)
+    with pytest.raises(FireNetError, match="is the file to roll out"):
+        rollout(path, checkpoint, path, overwrite=True)
+
+
+def test_a_model_that_is_wanted_on_another_device_stays_where_it_is():
+    model = narrow_model()
+    assert load_model(model, torch.device("meta")).gas_scaling.knee.is_meta
+    assert load_model(model, torch.device("cpu")) is model
+
+
+def test_a_wind_that_veers_counts_with_its_full_speed(tiny_scene):
+    steady = tiny_scene.scenario.with_wind(6, 0)
+    veering = replace(steady, wind=steady.wind.model_copy(update={"direction": Ramp(x=(0, 6), y=(0, 180))}))
+    assert coverage_of(veering)["wind speed 10 m up (m/s)"] == pytest.approx((6, 6))

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from firenet import physics, read_scenario
+from firenet import FireNetError, physics, read_scenario
 from firenet.backends import dense, fused
 from firenet.backends.conformance import relative_difference
 from firenet.fields import FACE, GAS, GAS_FIELDS, WALL_FIELDS
@@ -236,3 +237,29 @@ def test_a_rollout_in_small_portions_equals_the_step_that_training_takes(tiny_sc
         in_portions, step(model, domain, start), domain.state_of(tiny_scene.frame(8)), strict=True
     ):
         assert relative_difference(ours - before, whole - before) < tolerance
+
+
+def test_no_gradient_is_summed_row_by_row_in_bf16(tiny_scene):
+    """A CPU would sum in fp32 all the same, but a GPU's atomic additions round each time."""
+    sums = []
+
+    class Spy(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+            if "index_add" in str(operation) or "index_put" in str(operation):
+                sums.append(arguments[0].dtype)
+            return operation(*arguments, **options or {})
+
+    domain = Domain(tiny_scene.scenario, Runtime(device="cpu", precision="bf16"))
+    total = step(narrow_model(), domain, domain.ambient_state()).gas.sum()
+    with Spy():
+        total.backward()
+    assert set(sums) == {torch.float32}
+
+
+def test_a_rank_without_a_gpu_is_told_so_and_a_thread_keeps_its_callers_gpu(monkeypatch):
+    for name, value in (("is_available", True), ("device_count", 2), ("current_device", 1)):
+        monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
+    assert Runtime().on_this_device().device == "cuda:1"
+    monkeypatch.setenv("LOCAL_RANK", "2")
+    with pytest.raises(FireNetError, match="no GPU for rank 2"):
+        Runtime().torch_device()

@@ -111,3 +111,10 @@ def test_a_damaged_scene_is_refused_and_never_misread(tmp_path):
     for damaged_scenario, *damaged_frames in filter(None, results):
         assert_same(damaged_scenario, scenario)
         np.testing.assert_equal(damaged_frames, frames)
+
+
+def test_a_callers_mistake_is_not_called_damage(tiny_scene):
+    with Scene(tiny_scene.path) as scene, pytest.raises(TypeError):
+        scene.read("u", [3, 1])
+    with pytest.raises(FireNetError, match="has been closed"):
+        scene.read("u", 0)

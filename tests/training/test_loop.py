@@ -15,7 +15,7 @@ import torch
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from firenet import FireNetError, Simulator, ablate, load_model, load_settings, train
+from firenet import FireNetError, Simulator, ablate, load_model, load_settings, rollout, train
 from firenet.backends.conformance import relative_difference
 from firenet.fields import GAS
 from firenet.model import Domain, Runtime, save_checkpoint
@@ -320,3 +320,17 @@ def test_an_ablation_gives_one_row_for_each_arm_and_seed_and_resumes(quick, tmp_
     assert [(row["loss.faces"], row["seed"]) for row in rows] == [(0, 0), (0.5, 0), (0, 1), (0.5, 1)]
     assert len({row["house_dose_ratio"] for row in rows}) == 4
     assert json.loads((tmp_path / "study/table.json").read_text()) == rows
+
+
+def test_a_prediction_among_the_scenes_is_refused(quick, tiny_scene, tmp_path):
+    rollout(tiny_scene, narrow_model(), tmp_path / "prediction.h5", steps=2).close()
+    with pytest.raises(FireNetError, match=r"prediction\.h5 is a prediction"):
+        train(quick(scenes=[tiny_scene.path, tmp_path]))
+
+
+def test_a_config_that_lies_in_its_runs_folder_stays_as_written(quick, tmp_path):
+    (tmp_path / "run").mkdir()
+    config = as_file(quick(), tmp_path / "run/config.yaml")
+    config.write_text(written := "# mine\n" + config.read_text())
+    assert train(config, until=1).progress.update == 1
+    assert config.read_text() == written

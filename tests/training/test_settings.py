@@ -76,3 +76,8 @@ def test_a_bad_setting_is_named(text, overrides, message, tmp_path):
 def test_the_manual_lists_every_setting():
     page = Path("docs/settings.md").read_text("utf-8")
     assert [name for name in setting_names(TrainSettings) if f"`{name}`" not in page] == []
+
+
+def test_a_tilde_in_a_config_is_the_home_folder():
+    settings = load_settings("cpu", ["output=~/runs", "scenes=[~/a.h5]"])
+    assert (settings.output, *settings.scenes) == (str(Path.home() / "runs"), str(Path.home() / "a.h5"))

@@ -6,7 +6,7 @@ from pathlib import Path
 from firenet.errors import FireNetError
 from firenet.fds.export.house_table import write_house_table
 from firenet.fds.export.paraview import write_paraview
-from firenet.fds.export.smokeview import write_smokeview
+from firenet.fds.export.smokeview import refuse_fds_run, write_smokeview
 from firenet.files import atomic_path
 from firenet.scene import SceneLike, open_scene
 
@@ -20,6 +20,8 @@ def export_scene(scene: SceneLike, format: str, output_dir: Path | str, overwrit
     if format not in _WRITERS:
         raise FireNetError(f"There is no export format {format!r}. Choose one of: {', '.join(_WRITERS)}.")
     scene, output_dir = open_scene(scene), Path(output_dir)
+    if format == "fds":
+        refuse_fds_run(scene, output_dir)
     with atomic_path(output_dir, overwrite) as scratch:
         scratch.mkdir()
         entry_files = _WRITERS[format](scene, scratch)

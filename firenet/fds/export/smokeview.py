@@ -1,11 +1,13 @@
 """FDS's own result files: a `.smv`, a volume slice per mesh and gas field, a boundary file per mesh and wall field."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
 
+from firenet.errors import FireNetError
 from firenet.fds.export.patches import NO_FACE, Patch, faces_with_data, gather_patches
 from firenet.fds.export.smv_geometry import Geometry, bounds, numbers
 from firenet.fds.export.text import file_stem, one_line
@@ -72,6 +74,13 @@ def _write_boundaries(
             tables = [patch.faces.ravel(order="F") for patch in own]
             _append_frames(path, scene.times[frames], [np.where(t == NO_FACE, covered, values[:, t]) for t in tables])
     return entries
+
+
+def refuse_fds_run(scene: Scene, folder: Path) -> None:
+    """The export has the very names of FDS's own results. Only FDS's `.smv` names an input file."""
+    path = folder / f"{file_stem(scene.scenario.name)}.smv"
+    if path.is_file() and re.search(rb"(?m)^INPF\b", path.read_bytes()):
+        raise FireNetError(f"{folder} holds an FDS run, whose results the export would replace. Choose another folder.")
 
 
 def write_smokeview(scene: Scene, folder: Path) -> list[Path]:

@@ -9,13 +9,13 @@ from jaxtyping import Int
 
 from firenet.fds.export.patches import NO_FACE, Patch, rectangles
 from firenet.fds.export.text import one_line
+from firenet.fds.walls import ORIENTATIONS
 from firenet.grid.blocks import CUBE, TOLERANCE, Block, Cell, Grid
 from firenet.scene import Scenario
 from firenet.scene.surfaces import Surface
 
 _OPEN = 1
 """The number of the OPEN surface. INERT must be 0."""
-_SIDES = (-1, 1, -2, 2, -3, 3)
 _PLAIN, _BURNS, _PYROLYSES = "0.8 0.8 0.8", "1.0 0.5 0.0", "0.6 0.7 0.35"
 
 
@@ -102,7 +102,7 @@ class Geometry:
         # Unless it is told which sides are exposed and which have patches, Smokeview paints over their data.
         exposed = {(patch.obstruction, patch.orientation) for patch in self._patches[number]}
         for box in self._solids[number]:
-            flags = numbers((box.source, side) in exposed for side in _SIDES)
+            flags = numbers((box.source, side) in exposed for side in ORIENTATIONS)
             lines.append(f"{numbers(bounds(box.low, box.high))} -1 -1 ! F {flags} {flags}")
         return "\n ".join(["OBST", str(len(self._solids[number])), *lines])
 
@@ -126,7 +126,7 @@ class Geometry:
                 nodes = (numbers([node, origin + node * block.cell_size]) for node in range(count))
                 yield "\n ".join([f"TRN{axis}", "0", *nodes])
             yield self._obstruction_entry(number)
-            vents = [vent for side in _SIDES for vent in self._vents_on(number, side)]
+            vents = [vent for side in ORIENTATIONS for vent in self._vents_on(number, side)]
             yield self._vent_entry(number, vents, vent_count + 1)
             vent_count += len(vents)
             yield "CVENT\n 0"

@@ -10,6 +10,8 @@ from firenet.scene.surfaces import BurningLaw
 
 ASSUMED_HEAT_OF_COMBUSTION = 20_000.0
 """kJ/kg, for a fuel whose &REAC leaves it to FDS's own tables."""
+SHORTEST_SUPPLY_S = 200.0
+"""The fuel load is an input of the network, so that of an endless curve must not shrink with a short T_END."""
 _NEVER_IGNITES_C = 5000.0
 
 
@@ -68,7 +70,7 @@ def fuel_load(law: BurningLaw, duration_s: float) -> float:
     """kg/m² under the whole curve. One that never falls to zero gets as much as the run could burn."""
     if law.ignition_c is None:
         return 0.0
-    longest = duration_s * law.highest_flux / law.reference_flux if law.curve.y[-1] > 0 else 0.0
+    longest = max(duration_s, SHORTEST_SUPPLY_S) * law.highest_flux / law.reference_flux if law.curve.y[-1] > 0 else 0.0
     return integral(law.curve, max(law.curve.x[-1], longest, 0.0))
 
 

@@ -45,7 +45,7 @@ class Smv:
         self.walls: list[DataFile] = []
         self.tables: dict[str, Path] = {}
         self.names: dict[str, list[str]] = defaultdict(list)
-        """The values of CHID, INPF, SURFDEF and SURFACE."""
+        """The values of INPF, SURFDEF and SURFACE."""
         for line, keyword, rest, lines in _entries(read_text(path, "FDS writes it when the run starts.")):
             try:
                 self._read(keyword, rest, lines)
@@ -61,7 +61,7 @@ class Smv:
 
     def _read(self, keyword: str, rest: str, lines: list[str]) -> None:
         match keyword:
-            case "CHID" | "INPF" | "SURFDEF" | "SURFACE":
+            case "INPF" | "SURFDEF" | "SURFACE":
                 self.names[keyword].append(lines[0].strip())
             case "CSVF":
                 self.tables[lines[0].strip()] = self._beside(lines[1])

@@ -97,7 +97,7 @@ def _notes(files: Sequence[FrameFile], times: Float[np.ndarray, " frame"], start
     notes = []
     if replaced := max(int(superseded(file.times, start_s).sum()) for file in files):
         notes.append(f"The run was restarted, and the later pass replaces up to {replaced} frames of a file: {kept}.")
-    if times[-1] <= end_s - STEP_S + 1e-3:
+    if np.diff(_slots(np.array([times[-1], end_s]), start_s))[0] > 0:
         notes.append(f"The run stops before its T_END of {end_s:g} s. Of those complete in every file, {kept}.")
     if times[0] >= start_s + STEP_S:
         notes.append(f"The output starts at {times[0]:g} s, so fuel and dose leave out what happened before.")

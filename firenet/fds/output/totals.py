@@ -11,12 +11,17 @@ from firenet.fds.output.timeline import SAME_INSTANT_S, superseded
 from firenet.fds.text import read_text
 
 
+def _is_cut_short(rows: list[str]) -> bool:
+    """Whether a kill left the last row unfinished. FDS's rows have one length; a spreadsheet's do not."""
+    return len(set(map(len, rows[:-1]))) == 1 and len(rows[-1]) < len(rows[0])
+
+
 def read_totals(path: Path, start_s: float, last_s: float) -> dict[str, Float[np.ndarray, " row"]]:
     """The columns by name, up to the time `last_s`."""
     text = read_text(path, "FDS writes it beside the .smv file: copy the whole run.")
     lines = [line for line in text.split("\n") if line.strip(" ,;")]
     try:
-        if not text.endswith("\n") and len(lines[-1]) < len(lines[-2]):  # FDS's rows have one length, until a kill
+        if not text.endswith("\n") and _is_cut_short(lines[2:]):
             lines.pop()
         delimiter = ";" if ";" in lines[0] else ","  # with DECIMAL_SPECIFIER='COMMA'
         _, names, *rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -58,7 +58,7 @@ class PointwiseLoss:
         self._counted_gas = domain.is_gas.float()
         self._counted_walls = _counted_walls(domain, ground_flux_weight, model.settings.pmma_burning == "learned")
         self._not_velocity = domain.tensor([field.unit != "m/s" for field in GAS_FIELDS])
-        self._flow_sizes = domain.tensor([RMS_SIZES[field.unit] for field in GAS_FIELDS[_FLOW]])
+        self._flow_sizes = domain.tensor([RMS_SIZES[field.unit] for field in GAS_FIELDS[: _FLOW.stop]])
 
     def _hot_gas(self, state: State) -> Bool[Tensor, "node 1"]:
         return state.gas[:, GAS["temperature"], None] > self._hot_c

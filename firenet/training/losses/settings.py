@@ -50,7 +50,7 @@ class LossSettings(Record):
     cold: NonNegativeFloat = 0.3
     """Cold windows: any departure from ambient, but for the velocities."""
     conservation: NonNegativeFloat = 0.1
-    """All windows, once ramped in: HRR, E_s and M_Z in 16 m cells and the domain, and the release of each vapour."""
+    """Short and long, once ramped in: HRR, E_s and M_Z in 16 m cells and the domain, and each vapour's release."""
     huber_width: PositiveFloat = 1.0
     """The error, in typical changes of a step, at which `gas`, `faces` and `cold` turn from quadratic to linear."""
     ground_flux_weight: NonNegativeFloat = 0.1

@@ -62,3 +62,11 @@ def test_overwriting_must_be_asked_for_and_spares_other_files(tiny_scene, tmp_pa
 def test_an_unknown_format_is_refused_with_the_choices(tiny_scene, tmp_path):
     with pytest.raises(FireNetError, match="fds, vtk, csv"):
         export_scene(tiny_scene, "png", tmp_path)
+
+
+def test_an_export_replaces_an_earlier_one_but_never_the_fds_run(case, tiny_scene, tmp_path):
+    before = {path: path.read_bytes() for path in case.iterdir()}
+    with pytest.raises(FireNetError, match="holds an FDS run"):
+        export_scene(tiny_scene, "fds", case, overwrite=True)
+    assert {path: path.read_bytes() for path in case.iterdir()} == before
+    assert export_scene(tiny_scene, "fds", tmp_path / "out") == export_scene(tiny_scene, "fds", tmp_path / "out", True)

@@ -32,9 +32,9 @@ def test_a_wall_twice_as_thick_as_the_sample_holds_twice_the_fuel(surface_of):
     assert surface_of(law + ", REFERENCE_THICKNESS=0.01").fuel_load == pytest.approx(2)
 
 
-def test_burning_without_a_curve_lasts_its_duration_or_the_run(surface_of):
+def test_burning_without_a_curve_lasts_its_duration_or_at_least_200_s(surface_of):
     law = "HRRPUA=400, IGNITION_TEMPERATURE=300, TAU_Q=0"
-    assert surface_of(law).fuel_load == pytest.approx(0.02 * 60)
+    assert surface_of(law).fuel_load == pytest.approx(0.02 * 200)
     assert surface_of(law + ", BURN_DURATION=10").fuel_load == pytest.approx(0.02 * 10, rel=1e-3)
 
 
@@ -46,6 +46,7 @@ def test_burning_without_a_curve_lasts_its_duration_or_the_run(surface_of):
         ("&OBST XB=1,2,1,2,0,1, DEVC_ID='timer' /", "DEVC_ID"),
         ("&SURF ID='s', BURN_AWAY=T /\n&OBST XB=1,2,1,2,0,1, SURF_ID='s' /", "BURN_AWAY"),
         ("&REAC FUEL='PROPANE' /", "FUEL"),
+        ("&COMB ODE_SOLVER='RK2', SUPPRESSION=F /", "SUPPRESSION"),
         ("&RADI RADIATION=F /", "RADIATION"),
         ("&VENT DB='XMIN', SURF_ID='MIRROR' /", "MIRROR"),
         ("&MISC SOMETHING_NEW=3 /", "SOMETHING_NEW"),

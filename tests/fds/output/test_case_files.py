@@ -8,8 +8,12 @@ import numpy as np
 import pytest
 
 from firenet.fds import import_case
+from firenet.fds.output.totals import read_totals
 from firenet.fields import FIELDS
+from firenet.model import Domain
 from firenet.scene import describe
+from firenet.training.losses.settings import DeadZones
+from firenet.training.truth import Truth
 from tests.fds.helpers import assert_same, replace_text
 
 
@@ -89,3 +93,19 @@ def test_a_header_that_claims_billions_of_values_is_refused(case, refusal, name,
         file.seek(offset)
         file.write(struct.pack("<i", 2**31 - 1))
     assert f"{name} is damaged: its header" in refusal()
+
+
+def test_a_table_of_totals_from_a_spreadsheet_keeps_its_last_row(tmp_path):
+    (tmp_path / "a_hrr.csv").write_text("s,kW\nTime,HRR\n0,0\n0.5,1234.5678\n1,1300.25")
+    assert read_totals(tmp_path / "a_hrr.csv", 0, 1)["HRR"].tolist() == [0, 1234.5678, 1300.25]
+
+
+def test_past_a_short_table_of_totals_the_faces_give_the_release(case, import_edited):
+    table = case / "tiny_hrr.csv"
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:8]))
+    scene = import_edited()
+    assert "_hrr.csv file ends at 2.5" in scene.scenario.notes[0]
+    truth = Truth(scene, Domain(scene.scenario), (), DeadZones())
+    sampled = truth.summarise(truth.state(11)).release
+    assert truth.summary(truth.state(11), 11).release.tolist() == sampled.tolist()
+    assert sampled.sum() > 1
