@@ -9,6 +9,8 @@ from typing import Any
 
 # With huge pages, PyTorch's large CPU tensors no longer spend a fifth of a step in page faults.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# Once it has freed a block this large, glibc keeps smaller ones instead of faulting them in anew: see mallopt(3).
+bytes(30 << 20)
 
 _HOMES = {
     "errors": ("FireNetError",),

@@ -45,9 +45,9 @@ def layer_norm(values: Float[Tensor, "row channel"], norm: nn.LayerNorm) -> Floa
     """On a CPU, PyTorch's own works row by row, which takes twice as long where the rows are short."""
     if not _in_cpu_rollout(values) or values.shape[1] > WIDEST_NARROW_NORM:
         return norm(values)
-    mean = values.new_full((values.shape[1], 1), 1 / values.shape[1])
-    centred = values - values @ mean
-    centred *= (centred.square() @ mean).add_(norm.eps).rsqrt_()
+    width = values.shape[1]
+    centred = values.sub(values.sum(1, keepdim=True), alpha=1 / width)
+    centred *= torch.linalg.vector_norm(centred, dim=1, keepdim=True).square_().div_(width).add_(norm.eps).rsqrt_()
     return torch.addcmul(norm.bias, centred, norm.weight, out=centred)
 
 

@@ -11,7 +11,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Backend = Annotated[str, typer.Option(help="dense, sparse, graph, or the name of your own.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. By default the GPU, where there is one.")]
-Precision = Annotated[str, typer.Option(help="Of the convolutions: auto, fp32, tf32 or bf16.")]
+Precision = Annotated[str, typer.Option(help="Of the hidden layers: auto, fp32, tf32 or bf16.")]
 House = Annotated[
     list[str] | None,
     typer.Option(

@@ -49,6 +49,7 @@ class Domain:
         """Pass `tables` to reuse those of the same geometry and wind."""
         self.scenario, self.runtime = scenario, (runtime or Runtime()).on_this_device()
         self.device, self.precision = self.runtime.torch_device(), self.runtime.chosen_precision()
+        self.dtype = torch.bfloat16 if self.precision == "bf16" else torch.float32
         self.symmetry = wind_symmetry(scenario)
         self.tables = tables or build_tables(scenario.grid, scenario.faces, self.symmetry)
         self.forcing = inputs.ForcingTable(scenario, self.tables, self.symmetry, self.device, self.runtime.scatter)
@@ -68,8 +69,7 @@ class Domain:
         return LinearMap(matrix, self.device, self.runtime.scatter)
 
     def convolution(self, stencil: Stencil, backend: type[Backend]) -> HaloConvolution:
-        dtype = torch.bfloat16 if self.precision == "bf16" else torch.float32
-        return HaloConvolution(backend(stencil, self.device), self.runtime.scatter, dtype)
+        return HaloConvolution(backend(stencil, self.device), self.runtime.scatter, self.dtype)
 
     def _prepare_gas(self, tables: Tables) -> None:
         self.convolve = self.convolution(tables.stencil, load_backend(self.runtime.backend))
@@ -108,6 +108,11 @@ class Domain:
     def _prepare_faces(self, tables: Tables) -> None:
         scenario, faces = self.scenario, self.scenario.faces
         self.face_gather = self.linear_map(tables.face_gather)
+        near = np.unique(tables.face_gather.indices)  # the few nodes that the faces read
+        self.near_nodes, self.near_gather = (
+            torch.tensor(near, device=self.device),
+            self.linear_map(tables.face_gather[:, near]),
+        )
         self.face_level_gather = self.linear_map(tables.face_level_gather)
         self.face_scatter = self.linear_map(tables.face_scatter)
         self.wall_area = self.tensor(tables.face_scatter.sum(axis=1)[:, None])  # m²/m³

@@ -1,10 +1,12 @@
 """The two pointwise networks that turn the U-Net's features into the next gas and the next walls."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
+from torch.nn import functional
 
 from firenet.backends import fused
 from firenet.fields import GAS_FIELDS, WALL_FIELDS
@@ -12,6 +14,11 @@ from firenet.model.domain import Domain
 
 PERSISTENCE_RATE = 4.0
 """The share has to travel to about one, much further than any other weight."""
+
+
+def _hidden(layer: nn.Linear, values: Float[Tensor, "n in"], dtype: torch.dtype) -> Float[Tensor, "n out"]:
+    """A hidden layer takes the convolutions' precision. An output layer stays in fp32."""
+    return functional.linear(values.to(dtype), layer.weight.to(dtype), layer.bias.to(dtype))
 
 
 class _Output(nn.Linear):
@@ -28,7 +35,7 @@ class _Output(nn.Linear):
     ) -> Float[Tensor, "n field"]:
         """Adds a learned share of each field's own value, which `inputs` begins with, to spare the hidden units."""
         return torch.addcmul(
-            self(fused.gelu(hidden)), inputs[:, : self.out_features], PERSISTENCE_RATE * self.persistence
+            self(fused.gelu(hidden).float()), inputs[:, : self.out_features], PERSISTENCE_RATE * self.persistence
         )
 
 
@@ -42,11 +49,10 @@ class GasHead(nn.Module):
         self.output = _Output(hidden, len(GAS_FIELDS))
 
     def forward(
-        self, features: Float[Tensor, "node width"], inputs: Float[Tensor, "node channel"]
+        self, features: Float[Tensor, "node width"], inputs: Float[Tensor, "node channel"], dtype: torch.dtype
     ) -> Float[Tensor, "node gas_field"]:
-        return self.output.with_persistence(
-            self.from_features(features).addmm_(inputs, self.from_inputs.weight.T), inputs
-        )
+        from_inputs = functional.linear(inputs.to(dtype), self.from_inputs.weight.to(dtype))
+        return self.output.with_persistence(from_inputs.add_(_hidden(self.from_features, features, dtype)), inputs)
 
 
 class FaceHead(nn.Module):
@@ -63,13 +69,14 @@ class FaceHead(nn.Module):
     def forward(
         self,
         features: Sequence[Float[Tensor, "n width"]],
-        next_gas: Float[Tensor, "node gas_field"],
+        next_gas: Float[Tensor, "near_node gas_field"],
         own: Float[Tensor, "face channel"],
         domain: Domain,
     ) -> Float[Tensor, "face wall_field"]:
-        at_cell = [domain.face_gather(values).view(len(own), 2 * values.shape[1]) for values in (features[0], next_gas)]
+        gathered = domain.face_gather(features[0]), domain.near_gather(next_gas)
+        at_cell = [values.view(len(own), 2 * values.shape[1]) for values in gathered]
         coarse = self.from_4m(features[1]) + domain.levels[1].unpool(self.from_16m(features[2]))
-        return fused.by_rows(self._layers, domain.face_level_gather(coarse), own, *at_cell)
+        return fused.by_rows(partial(self._layers, domain.dtype), domain.face_level_gather(coarse), own, *at_cell)
 
     @torch.no_grad()
     def grow_from(self, narrower: "FaceHead") -> None:
@@ -81,9 +88,10 @@ class FaceHead(nn.Module):
 
     def _layers(
         self,
+        dtype: torch.dtype,
         coarse: Float[Tensor, "face hidden"],
         own: Float[Tensor, "face channel"],
         *at_cell: Float[Tensor, "face _"],
     ) -> Float[Tensor, "face wall_field"]:
-        hidden = fused.add(coarse, self.from_cell(torch.cat([*at_cell, own], dim=1)))
-        return self.output.with_persistence(self.middle(fused.gelu(hidden)), own)
+        hidden = fused.add(coarse, _hidden(self.from_cell, torch.cat([*at_cell, own], dim=1), dtype))
+        return self.output.with_persistence(_hidden(self.middle, fused.gelu(hidden), dtype), own)

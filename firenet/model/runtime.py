@@ -22,7 +22,7 @@ class Runtime(Record):
     device: str | None = None
     """cpu, cuda or cuda:N. By default the GPU, where there is one."""
     precision: Precision = "auto"
-    """Of the convolutions: fp32, tf32, bf16, or auto for the fastest that the hardware and the backend have."""
+    """Of the hidden layers: fp32, tf32, bf16, or auto for the fastest that the hardware and the backend have."""
 
     def torch_device(self) -> torch.device:
         name = self.device or ("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,5 +1,7 @@
 """One step: the state at t, with the forcing at t + Δt, gives the state at t + Δt."""
 
+from functools import partial
+
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
@@ -45,7 +47,8 @@ class FireNet(nn.Module):
         features = self.unet(inputs, self._free_stream(forcing, domain), domain)
 
         leak = self.settings.floor_gradient
-        next_gas = by_rows(self._next_gas, features[0], inputs, state.gas, domain.gas_rest, domain.is_gas)
+        head = partial(self._next_gas, domain.dtype)
+        next_gas = by_rows(head, features[0], inputs, state.gas, domain.gas_rest, domain.is_gas)
         # FDS counts a prescribed fireline in HRRPUV, so there the floor is the fireline's own heat.
         heat, heated = next_gas[:, GAS["hrrpuv"]], domain.forcing.heated_nodes
         heat[heated] = floor(heat[heated], domain.forcing.prescribed_heat(forcing), FIELDS["hrrpuv"].knee, leak)
@@ -53,7 +56,8 @@ class FireNet(nn.Module):
         memory = self.memory_scaling.encode(state.faces[:, _WALL.stop :], domain.face_rest[_WALL.stop :])
         step = (forcing.step_s / STEP_S - 1).expand(len(wall), 1)
         own = torch.cat([wall, memory, domain.face_statics, step], dim=1)
-        output = self.face_head(features, by_rows(self.gas_scaling.encode, next_gas, domain.gas_rest), own, domain)
+        near = (values.index_select(0, domain.near_nodes) for values in (next_gas, domain.gas_rest))
+        output = self.face_head(features, self.gas_scaling.encode(*near), own, domain)
         next_wall = self.wall_scaling.decode(output, state.faces[:, _WALL], wall, domain.face_rest[_WALL], leak)
         return State(next_gas, self._wall_physics(state, by_name(next_wall, WALL_FIELDS), forcing.step_s, domain))
 
@@ -87,13 +91,14 @@ class FireNet(nn.Module):
 
     def _next_gas(
         self,
+        dtype: torch.dtype,
         features: Float[Tensor, "node width"],
         inputs: Float[Tensor, "node channel"],
         gas: Float[Tensor, "node gas_field"],
         rest: Float[Tensor, "node gas_field"],
         is_gas: Bool[Tensor, "node 1"],
     ) -> Float[Tensor, "node gas_field"]:
-        output, encoded = self.gas_head(features, inputs), inputs[:, : len(GAS_FIELDS)]
+        output, encoded = self.gas_head(features, inputs, dtype), inputs[:, : len(GAS_FIELDS)]
         return torch.where(
             is_gas, self.gas_scaling.decode(output, gas, encoded, rest, self.settings.floor_gradient), gas
         )

@@ -1,6 +1,5 @@
 """What a run shows of itself: a progress bar, lines for log files, and TensorBoard curves."""
 
-import math
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -43,7 +42,7 @@ class Monitor:
         self._bar = progress_bar(time_left=False)
         self._task = self._bar.add_task("Training", total=curriculum.updates, completed=progress.update)
         self._pending: dict[str, list[float]] = defaultdict(list)
-        self._gas_loss, self._last_line = math.nan, time.monotonic()
+        self._shown_loss, self._last_line = "", time.monotonic()
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -67,13 +66,14 @@ class Monitor:
             means["share_waiting_for_data"] = progress.seconds_waiting / progress.seconds
             for name, value in (means | {f"skipped/{why}": count for why, count in progress.skipped.items()}).items():
                 self._writer.add_scalar(name, value, progress.update)
-            self._gas_loss = means.get("loss/gas", self._gas_loss)
+            if "loss/gas" in means:
+                self._shown_loss = f", gas loss {means['loss/gas']:.3g}"
             self._pending.clear()
         stage, left = curriculum.stage_at(progress.update - 1), work_left(curriculum, progress.update)
         time_left = timedelta(seconds=round(progress.seconds * left / (work_left(curriculum, 0) - left)))
         skipped = "".join(f", {count} {why} skipped" for why, count in progress.skipped.items() if count)
         rollouts = f" n={stage.free_steps}" if stage.free_steps else ""
-        status = f"K={stage.steps}{rollouts}, gas loss {self._gas_loss:.3g}{skipped}, {time_left} left"
+        status = f"K={stage.steps}{rollouts}{self._shown_loss}{skipped}, {time_left} left"
         self._bar.update(self._task, completed=progress.update, description=status)
         if self._bar.disable and time.monotonic() - self._last_line > LINE_EVERY_S:
             self._last_line = time.monotonic()
