@@ -22,7 +22,7 @@ def main(overrides: list[str]) -> None:
     base = firenet.load_settings(Path(__file__).with_suffix(".yaml"), overrides)
 
     # This table.json is what `firenet evaluate --ablation` reads for check 8.
-    rows = firenet.ablate(base, {"loss.conservation": [0, 0.15]}, f"{base.output}/conservation")
+    rows = firenet.ablate(base, {"loss.conservation": [0, 0.08]}, f"{base.output}/conservation")
     firenet.print_rows(rows, ["loss.conservation", *COLUMNS])
 
     rows = firenet.ablate(base, [LONG_ROLLOUTS, INPUT_NOISE], f"{base.output}/stability")

@@ -14,10 +14,13 @@ optimiser:
 data:
   workers: 0
 loss:
-  variance: 0.35
-  pooled_heat: 0.2
-  house_power: 0.1
-  conservation: 0.15
+  rms: 3
+  huber_width: 0.3
+  variance: 0.7
+  pooled_heat: 0.06
+  house_power: 0.05
+  exceedance: 0.015
+  conservation: 0.08
   plateau_updates: 4
   plateau_gain: 0.99
   ramp_updates: 4

@@ -31,7 +31,8 @@ def main(weights: str = "cabin") -> None:
     with tempfile.TemporaryDirectory() as folder:
         starts = [perturbed_start(cabin, seed, Path(folder, f"noise_{seed}.h5")) for seed in range(TRIES)]
         for start in (Path(__file__).with_name("cabin.fds"), *starts):
-            with firenet.rollout(start, weights, Path(folder, "out.h5"), len(cabin) - 1, overwrite=True) as prediction:
+            options = {"precision": "fp32", "overwrite": True}  # bf16 would round most of the noise away
+            with firenet.rollout(start, weights, Path(folder, "out.h5"), len(cabin) - 1, **options) as prediction:
                 found = firenet.evaluate(prediction, cabin, ["cabin_twins"])
             failed = [key for key in CHECKS if found.checks[key].status != "passed"]
             rows.append({"start": start.name, "not_passed": ", ".join(failed) or None} | found.ratios)

@@ -79,11 +79,21 @@ def test_the_overfit_example_goes_through_every_stage_to_the_report(backend, tin
     assert "<html" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_each_part_of_the_passing_recipe_starts_from_the_one_before(tiny_scene, tmp_path):
+    example = runpy.run_path("examples/overfit_one_scene.py")
+    changes = {"scenes": [tiny_scene.path], "output": tmp_path, "validate_every": 0}
+    changes["curriculum.stages"] = [{"updates": 1, "steps": 1}]
+    result = example["train_in_parts"](example["PASSING"], changes, overwrite=False)
+    assert result.weights == tmp_path / "cabin_detail" / "last.safetensors"
+    assert result.settings.initial_weights == str(tmp_path / "cabin_refine" / "last.safetensors")
+
+
 def test_the_demo_puts_the_right_heat_on_the_house(run, tmp_path):
     status, table, _ = run("demo", "-o", tmp_path)
     assert (status, "Living plume" in table) == (0, True)
     assert "cabin_twin1" in (tmp_path / "report.html").read_text("utf-8")
-    found = json.loads(run("evaluate", tmp_path / "prediction.h5", "cabin", "--twin", "cabin_twins", "--json")[1])
-    assert [found["checks"][key]["status"] for key in (*"124567", "living_plume")] == ["passed"] * 7
+    options = "--twin", "cabin_twins", "--weights", "cabin", "--json"
+    found = json.loads(run("evaluate", tmp_path / "prediction.h5", "cabin", *options)[1])
+    assert [found["checks"][key]["status"] for key in (*"1234567", "living_plume", "cold_start")] == ["passed"] * 9
     assert found["heat_released_ratio"] == pytest.approx(1, abs=0.1)
     assert "already exists" in run("demo", "-o", tmp_path)[2]

@@ -1,4 +1,4 @@
-# The first half of the `cabin` weights' recipe.
+# The first part of the `cabin` weights' recipe.
 scenes: [cabin]
 output: runs/cabin
 recompute_steps: false

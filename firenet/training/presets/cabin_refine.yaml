@@ -1,4 +1,4 @@
-# The second half of the shipped `cabin` weights' recipe. It continues from `firenet train cabin`.
+# The second part of the shipped `cabin` weights' recipe. It continues from `firenet train cabin`.
 scenes: [cabin]
 initial_weights: runs/cabin
 output: runs/cabin_refine
