@@ -97,10 +97,8 @@ def window_memory(runtime: Runtime, folder: Path, corners: int) -> Figures:
 
 
 def cabin_rollout(runtime: Runtime) -> Figures:
-    """200 s of `cabin` with the `small` preset, start-up and writing aside. On a CPU, on one core."""
-    simulator = Simulator(
-        jobs.random_model(ModelSettings(preset="small"), head_size=1e-4), Domain(_scenario("cabin"), runtime)
-    )
+    """200 s of `cabin` with the shipped weights, start-up and writing aside. On a CPU, on one core."""
+    simulator = Simulator("cabin", Domain(_scenario("cabin"), runtime))
     with one_thread():
         simulator.forecast(3)
         _, taken = timed(lambda: deque(simulator.states(400), maxlen=0), runtime.torch_device())

@@ -83,6 +83,6 @@ def bench(
     for size, gib in figures["window_peak_memory_gib_by_size"].items():
         console.print(f"Peak memory of a 20-step window at {size} corners: {gib:.1f} GiB ({how})")
     console.print(
-        f"200 s of cabin, small preset, one core: {figures['cabin_rollout_s']:.2f} s, "
+        f"200 s of cabin, shipped weights, one core: {figures['cabin_rollout_s']:.2f} s, "
         f"{figures['cabin_speedup_over_fds']:.0f}× FDS on a Zen 5 core"
     )
