@@ -28,10 +28,10 @@ def perturbed_start(cabin: firenet.Scene, seed: int, path: Path) -> Path:
 
 def main(weights: str = "cabin") -> None:
     cabin, rows = firenet.open_scene("cabin"), []
+    options = {"precision": "fp32", "overwrite": True}  # bf16 would round most of the noise away
     with tempfile.TemporaryDirectory() as folder:
         starts = [perturbed_start(cabin, seed, Path(folder, f"noise_{seed}.h5")) for seed in range(TRIES)]
         for start in (Path(__file__).with_name("cabin.fds"), *starts):
-            options = {"precision": "fp32", "overwrite": True}  # bf16 would round most of the noise away
             with firenet.rollout(start, weights, Path(folder, "out.h5"), len(cabin) - 1, **options) as prediction:
                 found = firenet.evaluate(prediction, cabin, ["cabin_twins"])
             failed = [key for key in CHECKS if found.checks[key].status != "passed"]

@@ -109,10 +109,9 @@ class Domain:
         scenario, faces = self.scenario, self.scenario.faces
         self.face_gather = self.linear_map(tables.face_gather)
         near = np.unique(tables.face_gather.indices)  # the few nodes that the faces read
-        self.near_nodes, self.near_gather = (
-            torch.tensor(near, device=self.device),
-            self.linear_map(tables.face_gather[:, near]),
-        )
+        self.near_nodes = torch.tensor(near, device=self.device)
+        self.near_rest = self.gas_rest.index_select(0, self.near_nodes)
+        self.near_gather = self.linear_map(tables.face_gather[:, near])
         self.face_level_gather = self.linear_map(tables.face_level_gather)
         self.face_scatter = self.linear_map(tables.face_scatter)
         self.wall_area = self.tensor(tables.face_scatter.sum(axis=1)[:, None])  # m²/m³

@@ -18,7 +18,8 @@ PERSISTENCE_RATE = 4.0
 
 def _hidden(layer: nn.Linear, values: Float[Tensor, "n in"], dtype: torch.dtype) -> Float[Tensor, "n out"]:
     """A hidden layer takes the convolutions' precision. An output layer stays in fp32."""
-    return functional.linear(values.to(dtype), layer.weight.to(dtype), layer.bias.to(dtype))
+    bias = None if layer.bias is None else layer.bias.to(dtype)
+    return functional.linear(values.to(dtype), layer.weight.to(dtype), bias)
 
 
 class _Output(nn.Linear):
@@ -51,8 +52,8 @@ class GasHead(nn.Module):
     def forward(
         self, features: Float[Tensor, "node width"], inputs: Float[Tensor, "node channel"], dtype: torch.dtype
     ) -> Float[Tensor, "node gas_field"]:
-        from_inputs = functional.linear(inputs.to(dtype), self.from_inputs.weight.to(dtype))
-        return self.output.with_persistence(from_inputs.add_(_hidden(self.from_features, features, dtype)), inputs)
+        hidden = fused.add(_hidden(self.from_inputs, inputs, dtype), _hidden(self.from_features, features, dtype))
+        return self.output.with_persistence(hidden, inputs)
 
 
 class FaceHead(nn.Module):

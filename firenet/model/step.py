@@ -56,8 +56,8 @@ class FireNet(nn.Module):
         memory = self.memory_scaling.encode(state.faces[:, _WALL.stop :], domain.face_rest[_WALL.stop :])
         step = (forcing.step_s / STEP_S - 1).expand(len(wall), 1)
         own = torch.cat([wall, memory, domain.face_statics, step], dim=1)
-        near = (values.index_select(0, domain.near_nodes) for values in (next_gas, domain.gas_rest))
-        output = self.face_head(features, self.gas_scaling.encode(*near), own, domain)
+        near_gas = self.gas_scaling.encode(next_gas.index_select(0, domain.near_nodes), domain.near_rest)
+        output = self.face_head(features, near_gas, own, domain)
         next_wall = self.wall_scaling.decode(output, state.faces[:, _WALL], wall, domain.face_rest[_WALL], leak)
         return State(next_gas, self._wall_physics(state, by_name(next_wall, WALL_FIELDS), forcing.step_s, domain))
 
