@@ -1,7 +1,13 @@
-"""The table of fields. Import, storage, model, losses, export and plots all read it."""
+"""The table of fields. Import, storage, model, losses, export and plots all read it.
 
+To add a field, add a line to `GAS_FIELDS` or `WALL_FIELDS`. Runs that wrote it then keep it in their scenes, and
+models that are trained on those predict it. Scenes and checkpoints without it open as before.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Literal, Self
 
 STEP_S = 0.5
 """The model's step, and the interval at which FDS must write."""
@@ -9,6 +15,8 @@ STEP_S = 0.5
 
 @dataclass(frozen=True)
 class Field:
+    """One quantity on the gas corners or on the wall faces."""
+
     name: str
     on: Literal["corner", "face"]
     kind: Literal["change", "absolute", "derived", "memory"]
@@ -16,14 +24,16 @@ class Field:
     symbol: str
     unit: str
     quantity: str | None
-    """FDS's name; None for what FDS does not write."""
+    """FDS's name, as the `.smv` file gives it; None for what FDS does not write."""
     short_name: str | None
     """FDS's short name, for file headers."""
-    knee: float
+    scale: float
     """The distance from ambient at which the model's scaling turns from linear to a square root."""
     resolution: float
     """The step of 16-bit storage. Powers of two keep whole numbers, ambient among them, exact."""
     floor: float | None = None
+    ambient: float = 0.0
+    """In undisturbed air. Temperatures and radiation follow the scenario instead: see `physics.ambient_value`."""
 
 
 LOWEST_C = -60.0
@@ -61,6 +71,40 @@ FACE_FIELDS = WALL_FIELDS + DERIVED_FIELDS + MEMORY_FIELDS
 FIELDS = {field.name: field for field in GAS_FIELDS + FACE_FIELDS}
 
 GAS = {field.name: column for column, field in enumerate(GAS_FIELDS)}
-"""Columns of a `[corner, channel]` state."""
 FACE = {field.name: column for column, field in enumerate(FACE_FIELDS)}
-"""Columns of a `[face, channel]` state."""
+"""The order of the fields on corners and on faces."""
+
+
+@dataclass(frozen=True)
+class FieldSet:
+    """The fields of one scene or one model, in the order of a state's columns."""
+
+    gas: tuple[Field, ...]
+    wall: tuple[Field, ...]
+    """The face fields that are predicted."""
+
+    @classmethod
+    def of(cls, fields: Iterable[Field]) -> Self:
+        """The derived and memory fields always follow the wall fields, whether or not `fields` lists them."""
+        predicted = [field for field in fields if field.kind in ("change", "absolute")]
+        return cls(*(tuple(field for field in predicted if field.on == on) for on in ("corner", "face")))
+
+    @cached_property
+    def faces(self) -> tuple[Field, ...]:
+        return self.wall + DERIVED_FIELDS + MEMORY_FIELDS
+
+    @cached_property
+    def by_name(self) -> dict[str, Field]:
+        return {field.name: field for field in self.gas + self.faces}
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """Of each field, in a `[node, gas_field]` or a `[face, face_field]` array."""
+        return {field.name: column for fields in (self.gas, self.faces) for column, field in enumerate(fields)}
+
+
+_CORE_NAMES = (
+    "temperature u v w mixture_fraction intensity hrrpuv wall_temperature convective_flux incident_flux burning_rate"
+)
+CORE = FieldSet.of(FIELDS[name] for name in _CORE_NAMES.split())
+"""What the built-in physics and the checks read. Every run must write these; any other field is optional."""

@@ -49,6 +49,7 @@ def to_hetero_data(scene: SceneLike, frame: int = 0) -> HeteroData:
             "normal": _floats(faces.normals),
             "area": _floats(scenario.face_areas),
             "role": torch.tensor(faces.role).long(),
+            "is_house": torch.tensor(faces.is_house),
         }
     )
     neighbours = stencil.neighbours()

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from jaxtyping import Float
 
+from firenet.fields import Field
+
 Array: TypeAlias = Any
 
 KELVIN = 273.15
@@ -47,6 +49,18 @@ def blackbody_flux(celsius: Float[Array, "..."]) -> Float[Array, "..."]:
     """σT⁴, in kW/m²."""
     squared = (celsius + KELVIN) ** 2
     return STEFAN_BOLTZMANN * squared * squared
+
+
+def ambient_value(field: Field, ambient_c: float) -> float:
+    """The field's value in still, undisturbed air, or on a wall that stands in it."""
+    radiation = blackbody_flux(ambient_c)
+    following_the_air = {
+        "temperature": ambient_c,
+        "wall_temperature": ambient_c,
+        "intensity": 4 * radiation,
+        "incident_flux": radiation,
+    }
+    return following_the_air.get(field.name, field.ambient)
 
 
 def density(celsius: Float[Array, "..."]) -> Float[Array, "..."]:

@@ -13,7 +13,6 @@ from firenet.backends import Scatter
 from firenet.errors import FireNetError
 from firenet.evaluation.measurements import Measurements, amounts, measure_frames
 from firenet.fields import STEP_S
-from firenet.grid.faces import Role
 from firenet.model import Simulator
 from firenet.model.rollout import given_scenario
 from firenet.model.runtime import Precision
@@ -43,9 +42,9 @@ def predict_outcome(simulator: Simulator, steps: int | None = None) -> Row:
     if steps < 1:
         raise FireNetError(f"{scenario.name} would run for {steps} steps of {STEP_S} s. Give one or more.")
     row = outcome(measure_frames(scenario, simulator.run(steps))) | {"warnings": simulator.warnings}
-    if not scenario.area_of(Role.HOUSE):  # a dose of zero would read as a safe house
+    if not scenario.house_area_m2:  # a dose of zero would read as a safe house
         row |= {"house_dose_mj": None, "time_above_40_m2_s": None}
-        row["warnings"].append("no face counts as the house, which needs an obstruction with sides that hold no fuel")
+        row["warnings"].append("no face counts as the house. Say which obstructions are, with --house")
     return row
 
 

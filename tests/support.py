@@ -1,6 +1,6 @@
 """Small models and scenarios that several test folders use."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -33,7 +33,7 @@ def narrow_model(seed=0, head_size=0.1, **settings):
 
 
 def no_faces():
-    return Faces(*np.zeros((5, 0), int), recorded=np.zeros(0, bool))
+    return Faces(*np.zeros((5, 0), int), *np.zeros((2, 0), bool))
 
 
 def on_grid(scenario, grid: Grid, seed=0):
@@ -41,9 +41,7 @@ def on_grid(scenario, grid: Grid, seed=0):
     random = np.random.default_rng(seed)
     cells = random.choice(np.flatnonzero(grid.cell_kind == Cell.GAS), 40, replace=False)
     like, faces = random.integers(len(scenario.faces), size=len(cells)), scenario.faces
-    faces = Faces(
-        cells, *(getattr(faces, name)[like] for name in ("orientation", "surface", "obstruction", "role", "recorded"))
-    )
+    faces = Faces(cells, *(getattr(faces, column.name)[like] for column in fields(Faces)[1:]))
     sources = tuple(replace(source, strength=CellValues(cells[:5], np.full(5, 100.0))) for source in scenario.sources)
     return replace(scenario, grid=grid, faces=faces, sources=sources, vegetation=CellValues.empty())
 
@@ -53,5 +51,5 @@ def stirred(scenario, seed=0):
     random, frame = np.random.default_rng(seed), scenario.ambient_gas() | scenario.ambient_faces()
     for name, field in FIELDS.items():
         if field.kind in ("change", "absolute"):
-            frame[name] = frame[name] + (3 * field.knee * random.random(len(frame[name]))).astype(np.float32)
+            frame[name] = frame[name] + (3 * field.scale * random.random(len(frame[name]))).astype(np.float32)
     return frame

@@ -11,8 +11,8 @@ import firenet
 
 PACKAGE = Path(firenet.__file__).parent
 LAYERS = [
-    {"errors", "fields", "physics", "progress", "tables"},
-    {"files", "records"},
+    {"errors", "fields", "progress", "tables"},
+    {"physics", "files", "records"},
     {"archive"},
     {"grid"},
     {"scene"},

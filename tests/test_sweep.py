@@ -98,8 +98,8 @@ def test_written_scenarios_are_usable_and_include_one_without_fire(example, tmp_
 
 def test_a_scenario_without_a_house_has_no_dose_and_says_so(weights, tiny_scene):
     faces = tiny_scene.scenario.faces
-    roles = np.where(faces.role == Role.HOUSE, Role.OTHER, faces.role)
-    (row,) = sweep_wind(replace(tiny_scene.scenario, faces=replace(faces, role=roles)), weights, [3], [270], steps=1)
+    scenario = replace(tiny_scene.scenario, faces=replace(faces, is_house=np.zeros(len(faces), bool)))
+    (row,) = sweep_wind(scenario, weights, [3], [270], steps=1)
     assert (row["house_dose_mj"], row["time_above_40_m2_s"]) == (None, None)
     assert "house" in row["warnings"][-1]
 

@@ -15,7 +15,6 @@ from firenet.evaluation.cut import cut_through_fire
 from firenet.evaluation.house_net import house_net
 from firenet.evaluation.judge import Evaluation
 from firenet.evaluation.plots import CURVES, HEAT_COLOURS, SOLID_COLOUR, draw_curves, name_of, rise_scale
-from firenet.grid.faces import Role
 from firenet.physics import FLUX_LIMIT
 
 MOST_FRAMES = 201
@@ -102,7 +101,7 @@ def gas_animation(evaluation: Evaluation, frames: Sequence[int]) -> ImagePair | 
 def house_images(evaluation: Evaluation, frames: Sequence[int]) -> list[ImagePair]:
     """The net flux over time, the dose and the time above. Empty without a house."""
     comparison, faces = evaluation.comparison, evaluation.truth.scenario.faces
-    house = np.flatnonzero(faces.recorded_as(Role.HOUSE))
+    house = np.flatnonzero(faces.recorded_house)
     if not house.size:
         return []
     net = house_net(comparison.scenario, house, _PIXELS)

@@ -10,7 +10,6 @@ from firenet.evaluation.comparison import Comparison
 from firenet.evaluation.measurements import Measurements
 from firenet.evaluation.verdicts import Check, Figure
 from firenet.fields import FIELDS
-from firenet.grid.faces import Role
 from firenet.physics import FLUX_LIMIT
 from firenet.scene import Scene
 
@@ -26,7 +25,7 @@ def _rounding(prediction: Scene, name: str, largest: float) -> float:
 
 def house(comparison: Comparison, prediction: Scene) -> Check:
     faces, walls = comparison.scenario.faces, comparison.predicted.walls
-    on_house = faces.recorded_as(Role.HOUSE)
+    on_house = faces.recorded_house
     if not on_house.any():
         return Check("4", "House", note="The scene has no house faces with wall data.")
     peak = float(np.nan_to_num(walls.peak_net_flux[on_house], posinf=0).max())

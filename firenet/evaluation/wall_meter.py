@@ -40,7 +40,7 @@ class WallMeasurements:
 class WallMeter:
     def __init__(self, scenario: Scenario) -> None:
         faces, count = scenario.faces, len(scenario.faces)
-        self._house = np.flatnonzero(faces.recorded_as(Role.HOUSE))
+        self._house = np.flatnonzero(faces.recorded_house)
         self._house_areas = scenario.face_areas[self._house]
         self._house_emissivity = scenario.face_properties.emissivity[self._house]
         self._pmma, self._not_burner = faces.recorded_as(Role.PMMA), faces.role != Role.BURNER

@@ -13,7 +13,6 @@ from firenet.fds.input.unmodelled import find_unmodelled
 from firenet.fds.scenario import Names, build_scenario, read_walls
 from firenet.fields import GAS_FIELDS, STEP_S, WALL_FIELDS
 from firenet.grid.blocks import Block
-from firenet.grid.faces import Role
 from firenet.scene.scenario import Scenario
 from firenet.scene.writer import estimate_bytes
 
@@ -105,7 +104,7 @@ def _warnings(deck: Deck, scenario: Scenario) -> Iterator[str]:
     for group, switch in (("OBST", "BNDF_OBST"), ("MESH", "BNDF_MESH")):
         if hidden := [record for record in deck[group] if not record.flag(switch, True)]:
             yield f"{switch}=F leaves walls out of the wall files ({hidden[0].place})."
-    if Role.HOUSE not in scenario.faces.role:
+    if not scenario.faces.is_house.any():
         yield "No obstruction counts as the house, so there is no dose to learn."
     if not scenario.sources:
         yield "There is no fireline and no ignitor."

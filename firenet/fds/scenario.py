@@ -72,8 +72,10 @@ def build_scenario(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[
     on_terrain = np.append(terrain, False)[walls.box_of_cell]
     grid = Grid(walls.grid.blocks, np.where(on_terrain, np.uint8(Cell.TERRAIN), walls.grid.cell_kind))
     role = face_roles(walls, surfaces, terrain, is_house)
-    if is_house.any() and Role.HOUSE not in role:
-        raise FireNetError(f"{deck.path}: the obstructions named as the house have no wall without fuel. Name others.")
+    named = np.append(is_house[boxes.name], False)[walls.faces.box] & ~walls.faces.is_ledge
+    on_house = named | (role == Role.HOUSE)
+    if is_house.any() and not on_house.any():
+        raise FireNetError(f"{deck.path}: the obstructions named as the house have no wall in the open. Name others.")
 
     kept, surface_of_face = _with_area_factors(surfaces, used, walls)
     faces, head = walls.faces, deck.settings("HEAD")
@@ -87,7 +89,9 @@ def build_scenario(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[
         start_s=deck.start_s,
         end_s=deck.end_s,
         grid=grid,
-        faces=Faces(faces.cell, faces.orientation, surface_of_face, faces.box, role, np.ones(len(role), bool)),
+        faces=Faces(
+            faces.cell, faces.orientation, surface_of_face, faces.box, role, np.ones(len(role), bool), on_house
+        ),
         surfaces=kept,
         obstructions=replace(boxes, surfaces=np.searchsorted(used, boxes.surfaces)),
         obstruction_names=names,

@@ -10,7 +10,10 @@ from firenet.grid.blocks import CUBE, Grid
 
 
 class Role(IntEnum):
+    """How a face burns, or else what it stands on. Whether it belongs to the house is `Faces.is_house`."""
+
     HOUSE = 0
+    """A wall of the house that holds no fuel."""
     PMMA = 1
     """Burns by a prescribed law once it reaches its ignition temperature."""
     GROUND_FUEL = 2
@@ -38,6 +41,8 @@ class Faces:
     role: Int[np.ndarray, " face"]
     recorded: Bool[np.ndarray, " face"]
     """Whether the frames hold data for the face. Where FDS wrote none they hold ambient values."""
+    is_house: Bool[np.ndarray, " face"]
+    """Whether the face counts in the dose. A label only: it has no part in the physics."""
 
     def __len__(self) -> int:
         return len(self.cell)
@@ -45,6 +50,10 @@ class Faces:
     @property
     def normals(self) -> Int[np.ndarray, "face 3"]:
         return np.eye(3, dtype=int)[np.abs(self.orientation) - 1] * np.sign(self.orientation)[:, None]
+
+    @property
+    def recorded_house(self) -> Bool[np.ndarray, " face"]:
+        return self.is_house & self.recorded
 
     def recorded_as(self, role: Role) -> Bool[np.ndarray, " face"]:
         return (self.role == role) & self.recorded

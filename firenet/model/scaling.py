@@ -73,7 +73,7 @@ class Scaling(nn.Module):
 
     def __init__(self, fields: Sequence[Field]) -> None:
         super().__init__()
-        self.register_buffer("knee", torch.tensor([field.knee for field in fields]))
+        self.register_buffer("knee", torch.tensor([field.scale for field in fields]))
         self.register_buffer("value_size", torch.ones(len(fields)))
         self.register_buffer("change_size", torch.ones(len(fields)))
         self.register_buffer("is_change", torch.tensor([float(field.kind == "change") for field in fields]))

@@ -51,7 +51,7 @@ class FireNet(nn.Module):
         next_gas = by_rows(head, features[0], inputs, state.gas, domain.gas_rest, domain.is_gas)
         # FDS counts a prescribed fireline in HRRPUV, so there the floor is the fireline's own heat.
         heat, heated = next_gas[:, GAS["hrrpuv"]], domain.forcing.heated_nodes
-        heat[heated] = floor(heat[heated], domain.forcing.prescribed_heat(forcing), FIELDS["hrrpuv"].knee, leak)
+        heat[heated] = floor(heat[heated], domain.forcing.prescribed_heat(forcing), FIELDS["hrrpuv"].scale, leak)
 
         memory = self.memory_scaling.encode(state.faces[:, _WALL.stop :], domain.face_rest[_WALL.stop :])
         step = (forcing.step_s / STEP_S - 1).expand(len(wall), 1)

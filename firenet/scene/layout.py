@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 from firenet.grid.blocks import Block, Grid
-from firenet.grid.faces import Faces
+from firenet.grid.faces import Faces, Role
 from firenet.records import Record
 from firenet.scene.forcing import CellValues, Source, SourceLaw, Wind
 from firenet.scene.scenario import Obstructions, Scenario
@@ -15,7 +15,7 @@ from firenet.scene.surfaces import Surface
 from firenet.scene.validation import read_array
 
 FORMAT = "firenet-scene"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 CODE_OF_ZERO = 128
 """In 16-bit storage. Small values of either sign then share their high byte, which compresses to nothing."""
@@ -83,11 +83,19 @@ def write_scenario(group: h5py.Group, scenario: Scenario) -> None:
         _write_columns(group, f"sources/{number}", source.strength)
 
 
+def _read_faces(group: h5py.Group, format_version: int) -> Faces:
+    """Format 1 has no label for the house, which was then always without fuel."""
+    if format_version > 1:
+        return _read_columns(group, Faces)
+    columns = {column.name: read_array(group, column.name) for column in fields(Faces) if column.name != "is_house"}
+    return Faces(**columns, is_house=columns["role"] == Role.HOUSE)
+
+
 def read_scenario(group: h5py.Group) -> Scenario:
     description = _Description.model_validate_json(read_array(group, "description").tobytes())
     return Scenario(
         grid=Grid(description.blocks, read_array(group, "cell_kind")),
-        faces=_read_columns(group["faces"], Faces),
+        faces=_read_faces(group["faces"], group.file.attrs["format_version"]),
         obstructions=_read_columns(group["obstructions"], Obstructions),
         vegetation=_read_columns(group["vegetation"], CellValues),
         sources=tuple(

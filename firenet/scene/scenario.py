@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 
 from firenet import physics
 from firenet.errors import FireNetError
-from firenet.fields import FACE_FIELDS, GAS_FIELDS, STEP_S
+from firenet.fields import CORE, STEP_S, Field, FieldSet
 from firenet.grid.blocks import Grid
 from firenet.grid.faces import Faces, Role
 from firenet.scene.forcing import CellValues, Ramp, Source, Wind
@@ -90,6 +90,10 @@ class Scenario:
         """Those that the surfaces' own fuel gives off."""
         return sorted({surface.vapour for surface in self.surfaces if surface.vapour and surface.fuel_load})
 
+    @property
+    def house_area_m2(self) -> float:
+        return float(self.face_areas[self.faces.is_house].sum())
+
     def area_of(self, role: Role) -> float:
         """In m²."""
         return float(self.face_areas[self.faces.role == role].sum())
@@ -110,20 +114,21 @@ class Scenario:
         note = f"The input's wind was replaced by {speed_m_s:g} m/s from {direction_deg:g}°."
         return replace(self, wind=self.wind.model_copy(update=steady), notes=(*self.notes, note))
 
-    def ambient_faces(self) -> dict[str, Float[np.ndarray, " face"]]:
+    def ambient_faces(self, fields: FieldSet = CORE) -> dict[str, Float[np.ndarray, " face"]]:
         """Every face field before anything has happened."""
-        values = {field.name: np.zeros(len(self.faces), np.float32) for field in FACE_FIELDS}
+        values = self._ambient(fields.faces, len(self.faces))
         held = [self.ambient_c if s.fixed_temperature_c is None else s.fixed_temperature_c for s in self.surfaces]
         values["wall_temperature"] = np.array(held, np.float32)[self.faces.surface]
-        values["incident_flux"] += physics.blackbody_flux(self.ambient_c)
         properties = self.face_properties
         return values | physics.derived_fluxes(values, properties.emissivity) | physics.initial_memory(properties)
 
-    def ambient_gas(self) -> dict[str, Float[np.ndarray, " corner"]]:
+    def ambient_gas(self, fields: FieldSet = CORE) -> dict[str, Float[np.ndarray, " corner"]]:
         """Every gas field in undisturbed air at the start. Solid corners hold what FDS writes there."""
-        values = {field.name: np.zeros(self.grid.corner_count, np.float32) for field in GAS_FIELDS}
-        gas = self.grid.gas_octants > 0
-        values["temperature"] += self.ambient_c
-        values["intensity"][gas] = 4 * physics.blackbody_flux(self.ambient_c)
+        values, gas = self._ambient(fields.gas, self.grid.corner_count), self.grid.gas_octants > 0
+        for name in values.keys() - {"temperature"}:
+            values[name][~gas] = 0
         values["u"][gas], values["v"][gas] = self.wind.velocity(self.start_s, self.grid.corner_positions()[gas, 2]).T
         return values
+
+    def _ambient(self, fields: tuple[Field, ...], count: int) -> dict[str, Float[np.ndarray, " n"]]:
+        return {f.name: np.full(count, physics.ambient_value(f, self.ambient_c), np.float32) for f in fields}

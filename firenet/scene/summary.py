@@ -32,7 +32,7 @@ def describe(scene: SceneLike) -> dict[str, Any]:
         "last_time": float(scene.times[-1]),
         "has_gas": scene.has_gas,
         "gas_volume_m3": round(float(grid.corner_volumes.sum()), 6),
-        "house_area_m2": round(scenario.area_of(Role.HOUSE), 6),
+        "house_area_m2": round(scenario.house_area_m2, 6),
         "pmma_area_m2": round(scenario.area_of(Role.PMMA), 6),
         "ground_fuel_area_m2": round(scenario.area_of(Role.GROUND_FUEL), 6),
         "ambient_c": scenario.ambient_c,

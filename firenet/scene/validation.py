@@ -32,6 +32,7 @@ def validate_scenario(scenario: Scenario) -> None:
         ("faces/obstruction", faces.obstruction, (len(faces),), -1, len(boxes)),
         ("faces/role", faces.role, (len(faces),), 0, len(Role)),
         ("faces/recorded", faces.recorded, (len(faces),), 0, 2),
+        ("faces/is_house", faces.is_house, (len(faces),), 0, 2),
         ("obstructions/block", boxes.block, (len(boxes),), 0, len(grid.blocks)),
         ("obstructions/low", boxes.low, (len(boxes), 3), 0, cells + 1),
         ("obstructions/high", boxes.high, (len(boxes), 3), 0, cells + 1),

@@ -76,7 +76,7 @@ def test_a_scene_too_large_for_the_disk_is_refused_first(tiny_scene, tmp_path):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda file: file.attrs.modify("format_version", 2), "Upgrade FireNet"),
+        (lambda file: file.attrs.modify("format_version", 99), "Upgrade FireNet"),
         (lambda file: file.attrs.pop("format"), "not a FireNet scene"),
         (lambda file: file.pop("frames/u"), "is damaged"),
         (lambda file: file["frames/dose"].resize(3, axis=0), "dose has the wrong shape"),

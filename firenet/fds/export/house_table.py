@@ -8,14 +8,13 @@ import numpy as np
 from firenet.errors import FireNetError
 from firenet.fds.export.patches import faces_with_data
 from firenet.fds.export.text import file_stem, spreadsheet_text
-from firenet.grid.faces import Role
 from firenet.physics import FLUX_LIMIT
 from firenet.scene import Scene
 
 
 def write_house_table(scene: Scene, folder: Path) -> list[Path]:
     scenario, faces = scene.scenario, scene.scenario.faces
-    house = np.flatnonzero((faces.role == Role.HOUSE) & faces_with_data(scene))
+    house = np.flatnonzero(faces.is_house & faces_with_data(scene))
     if not house.size:
         raise FireNetError(
             f"{scene.path} has no house faces with wall data. "

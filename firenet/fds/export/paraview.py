@@ -72,11 +72,12 @@ def _write_walls(scene: Scene, folder: Path) -> list[Path]:
     # Corners come lower axis first, which winds about +x, −y and +z. Normals must point into the gas.
     outlines = np.where(np.isin(faces.orientation, (1, -2, 3))[:, None], outlines, outlines[:, ::-1])[shown]
     used, connectivity = np.unique(outlines.ravel(), return_inverse=True)
+    labels = {"face": np.flatnonzero(shown), "role": faces.role[shown], "is_house": faces.is_house[shown].astype("u1")}
     geometry = (
         f'<Piece NumberOfPoints="{len(used)}" NumberOfPolys="{len(outlines)}">\n'
         f"<Points>{_arrays({'position': grid.corner_positions()[used]})}</Points>\n"
         f"<Polys>{_arrays({'connectivity': connectivity, 'offsets': 4 * np.arange(1, len(outlines) + 1)})}</Polys>\n"
-        f'<CellData Scalars="net_flux">\n{_arrays({"face": np.flatnonzero(shown), "role": faces.role[shown]})}\n'
+        f'<CellData Scalars="net_flux">\n{_arrays(labels)}\n'
     )
     paths = [folder / f"walls_{frame:04d}.vtp" for frame in range(len(scene))]
     for frame, path in enumerate(paths):

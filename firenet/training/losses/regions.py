@@ -29,7 +29,7 @@ def overlap(predicted: Summary, true: Summary) -> Float[Tensor, ""]:
 
 def pooled_heat(predicted: Summary, true: Summary) -> Float[Tensor, ""]:
     """On a linear scale, so that it holds the amount of heat and not only its place."""
-    ours, theirs = (summary.fine[..., GAS["hrrpuv"]] / FIELDS["hrrpuv"].knee for summary in (predicted, true))
+    ours, theirs = (summary.fine[..., GAS["hrrpuv"]] / FIELDS["hrrpuv"].scale for summary in (predicted, true))
     return huber(ours - theirs).sum(-1).mean()
 
 

@@ -49,7 +49,7 @@ class Summariser:
     def __init__(self, domain: Domain, vapours: list[str]) -> None:
         scenario, faces = domain.scenario, domain.scenario.faces
         self._domain = domain
-        self.house = np.flatnonzero(faces.recorded_as(Role.HOUSE))
+        self.house = np.flatnonzero(faces.recorded_house)
         self.house_areas = domain.tensor(scenario.face_areas[self.house])
         self._house = torch.tensor(self.house, device=domain.device)
         self._floors = domain.tensor([-np.inf if field.floor is None else field.floor for field in GAS_FIELDS])

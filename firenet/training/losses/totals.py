@@ -33,7 +33,7 @@ class Peaks(NamedTuple):
     def of(cls, frames: Summary) -> "Peaks":
         smallest = frames.totals.new_tensor(SMALLEST_PEAK_TOTALS)
         # A mean velocity passes through zero, so its relative error needs a firmer floor than a fire's fields do.
-        knees = frames.coarse.new_tensor([field.knee * (25 if field.unit == "m/s" else 1) for field in GAS_FIELDS])
+        knees = frames.coarse.new_tensor([field.scale * (25 if field.unit == "m/s" else 1) for field in GAS_FIELDS])
         return cls(
             frames.totals.amax((0, 1)).maximum(smallest),
             frames.totals.sum(1).amax(0).maximum(smallest),
