@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from pydantic import model_validator
 
+from firenet.grid.blocks import Grid
 from firenet.records import Record
 
 
@@ -59,6 +60,10 @@ class CellValues:
     @classmethod
     def empty(cls) -> "CellValues":
         return cls(np.zeros(0, int), np.zeros(0))
+
+    def total(self, grid: Grid) -> float:
+        """The integral over the volume."""
+        return float(self.values @ grid.size_of_cells(self.cells) ** 3)
 
 
 class SourceLaw(Record):

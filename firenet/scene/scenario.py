@@ -85,6 +85,26 @@ class Scenario:
         speeds = self.wind.speed(np.linspace(self.start_s, self.end_s, 101))
         return float(np.abs(speeds).mean() * self.wind.speed_profile(self.grid.low[2] + WIND_HEIGHT_M))
 
+    def prescribed_power_kw(self, times_s: Float[np.ndarray, " time"]) -> Float[np.ndarray, " time"]:
+        """Of the heat sources, and of the vapour sources if all their vapour burns at once. Ignitors add none."""
+        power = np.zeros(np.shape(times_s))
+        for source in self.sources:
+            if source.law.kind != "ignitor":
+                power += source.strength.total(self.grid) * source.law.ramp(times_s)
+        return power
+
+    @property
+    def source_energy_mj(self) -> float:
+        """`prescribed_power_kw` over the whole run."""
+        corners = np.concatenate([[self.start_s, self.end_s], *(source.law.ramp.x for source in self.sources)])
+        times_s = np.unique(corners.clip(self.start_s, self.end_s))
+        return float(np.trapezoid(self.prescribed_power_kw(times_s), times_s)) / 1000
+
+    @property
+    def vegetation_kg(self) -> float:
+        """The dry mass of all particles."""
+        return self.vegetation.total(self.grid)
+
     @property
     def vapours(self) -> list[str]:
         """Those that the surfaces' own fuel gives off."""

@@ -49,6 +49,7 @@ _UNDERSTOOD = {
     "MINIMUM_SCALING_HEAT_FLUX MAXIMUM_SCALING_HEAT_FLUX TIME_STEP_FACTOR CELL_SIZE CELL_SIZE_FACTOR STRETCH_FACTOR "
     "N_LAYER_CELLS_MAX MINIMUM_LAYER_THICKNESS MINIMUM_LAYER_MASS_FRACTION REMESH_RATIO DELTA_TMP_MAX",
 }
+_FORCING = ("VEL", "VOLUME_FLOW", "SPREAD_RATE", "DEVC_ID", "CTRL_ID", "FORCE_VECTOR", "EXTERNAL_FLUX", "HVAC")
 _ON_BY_DEFAULT = ("RADIATION", "STRATIFICATION", "SUPPRESSION", "OVERLAY", "ALLOW_VENT", "POROUS_FLOOR")
 _SWITCH_VALUES = {"T": True, ".T.": True, "TRUE": True, ".TRUE.": True}
 _SWITCH_VALUES |= {"F": False, ".F.": False, "FALSE": False, ".FALSE.": False}
@@ -60,6 +61,11 @@ def find_unmodelled(deck: Deck) -> dict[str, str]:
     for name, record, what in (*_unknown_parameters(deck), *_special_cases(deck)):
         found.setdefault(name, f"{name} ({what}; {record.place.removeprefix(f'{deck.path.parent}/')})")
     return found
+
+
+def find_unrepresented_forcing(deck: Deck) -> dict[str, str]:
+    """The part of `find_unmodelled` that puts in heat, fuel or wind which the scenario lacks."""
+    return {name: description for name, description in find_unmodelled(deck).items() if name in _FORCING}
 
 
 def _used(deck: Deck, group: str) -> list[InputRecord]:

@@ -70,3 +70,9 @@ def test_an_ignitor_warms_up_and_ends_at_its_age(scenario_of):
 )
 def test_vegetation_is_dry_mass(scenario_of, region, mass, tolerance):
     assert scenario_of(MESH + FUELS + LEAF + region).vegetation.values.sum() == pytest.approx(mass, rel=tolerance)
+
+
+def test_the_prescribed_energy_is_the_area_under_the_power(scenario_of):
+    scenario = scenario_of(MESH + FUELS + "&TIME T_END=55 /\n&INIT XB=1,3,1,2,0,1, HRRPUV=100, RAMP_Q='peak' /")
+    assert scenario.prescribed_power_kw(np.array([5, 55])) == pytest.approx([100, 100])
+    assert scenario.source_energy_mj == pytest.approx((200 * 10 / 2 + 150 * 45) / 1000)
