@@ -6,7 +6,6 @@ from scipy import sparse
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
-from firenet.fields import FACE_FIELDS, GAS_FIELDS
 from firenet.grid.blocks import lattice_indices
 from firenet.grid.levels import LEVEL_SIZES, Lattice
 from firenet.grid.symmetry import Symmetry
@@ -32,7 +31,8 @@ def to_hetero_data(scene: SceneLike, frame: int = 0) -> HeteroData:
     scenario, grid, faces = scene.scenario, scene.scenario.grid, scene.scenario.faces
     tables, graph = build_tables(grid, faces, Symmetry()), HeteroData()
     stencil, nodes = tables.stencil, len(tables.z)
-    gas, walls = (np.stack([scene.read(f.name, frame) for f in fields], axis=1) for fields in (GAS_FIELDS, FACE_FIELDS))
+    values = scene.frame(frame)
+    gas, walls = (np.stack([values[f.name] for f in own], axis=1) for own in (scene.fields.gas, scene.fields.faces))
     graph["corner"].update(
         {
             "x": _floats(tables.merge @ gas),

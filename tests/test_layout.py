@@ -11,8 +11,8 @@ import firenet
 
 PACKAGE = Path(firenet.__file__).parent
 LAYERS = [
-    {"errors", "fields", "progress", "tables"},
-    {"physics", "files", "records"},
+    {"errors", "fields", "interrupts", "progress", "tables"},
+    {"physics", "files", "memory", "records"},
     {"archive"},
     {"grid"},
     {"scene"},

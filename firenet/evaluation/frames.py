@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from firenet.errors import FireNetError
-from firenet.fields import FIELDS, STEP_S
+from firenet.fields import CORE, STEP_S
 from firenet.scene import Scene
 
 Values = Mapping[str, Float[np.ndarray, " n"]]
@@ -59,7 +59,7 @@ def phases_of(starts: Sequence[int], frames: int) -> list[Phase]:
 
 
 def field_names(scene: Scene) -> list[str]:
-    return [field.name for field in FIELDS.values() if scene.has_gas or field.on == "face"]
+    return [field.name for field in CORE.by_name.values() if scene.has_gas or field.on == "face"]
 
 
 def scene_frames(scene: Scene, stop: int | None = None, names: Iterable[str] | None = None) -> Iterator[TimedFrame]:

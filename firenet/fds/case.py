@@ -18,7 +18,7 @@ from firenet.fds.output.totals import read_totals
 from firenet.fds.output.volumes import Volumes
 from firenet.fds.scenario import Names, build_scenario
 from firenet.fds.text import require_file
-from firenet.fields import FACE_FIELDS, GAS_FIELDS, STEP_S
+from firenet.fields import STEP_S, FieldSet
 from firenet.files import readable
 from firenet.scene.scenario import Scenario
 
@@ -67,7 +67,8 @@ class Case:
         files = self._volumes.files + self._boundaries.files
         self._timeline = common_timeline(files, deck.start_s, deck.end_s)
         self.times = self._timeline.times
-        self.has_gas = bool(self._volumes.files)
+        self.fields = FieldSet(self._volumes.fields, self._boundaries.fields)
+        self.has_gas = bool(self.fields.gas)
         table = smv.tables.get("hrr", smv.path.with_name(f"{smv.path.stem}_hrr.csv"))
         self.totals = read_totals(table, deck.start_s, self.times[-1])
         joined = deck.path.stem.endswith("_cat")  # FDS renames such a case, and the scene keeps the user's names
@@ -108,7 +109,7 @@ class Case:
     def batches(self) -> Iterator[slice]:
         """Ranges of frames that cover the run, each small enough to hold in memory."""
         grid, faces = self.scenario.grid, self.scenario.faces
-        per_frame = self.has_gas * grid.corner_count * len(GAS_FIELDS) + len(faces) * len(FACE_FIELDS)
+        per_frame = grid.corner_count * len(self.fields.gas) + len(faces) * len(self.fields.faces)
         size = max(1, _BATCH_VALUES // per_frame, min(_FEWEST_FRAMES, _MOST_VALUES // per_frame))
         return (slice(start, start + size) for start in range(0, len(self.times), size))
 

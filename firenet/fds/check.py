@@ -11,12 +11,12 @@ from firenet.fds.input.deck import Deck
 from firenet.fds.input.namelist import skipped_records
 from firenet.fds.input.unmodelled import find_unmodelled
 from firenet.fds.scenario import Names, build_scenario, read_walls
-from firenet.fields import GAS_FIELDS, STEP_S, WALL_FIELDS
+from firenet.fields import CORE, STEP_S
 from firenet.grid.blocks import Block
 from firenet.scene.scenario import Scenario
 from firenet.scene.writer import estimate_bytes
 
-_VELOCITIES = [field.quantity for field in GAS_FIELDS if field.name in "uvw"]
+_VELOCITIES = [field.quantity for field in CORE.gas if field.name in "uvw"]
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _intervals(deck: Deck) -> Iterator[tuple[str, str]]:
 
 def _volumes(deck: Deck, blocks: tuple[Block, ...]) -> Iterator[tuple[str, str]]:
     domain = enclosing(block_bounds(blocks))
-    filled = {field.quantity: np.zeros(len(blocks), bool) for field in GAS_FIELDS}
+    filled = {field.quantity: np.zeros(len(blocks), bool) for field in CORE.gas}
     for record in deck["SLCF"]:
         if record.flag("CELL_CENTERED") or any(f"PB{axis}" in record for axis in "XYZ"):
             continue
@@ -87,7 +87,7 @@ def _volumes(deck: Deck, blocks: tuple[Block, ...]) -> Iterator[tuple[str, str]]
 
 def _walls(deck: Deck) -> Iterator[tuple[str, str]]:
     written = {record.text("QUANTITY") for record in deck["BNDF"]}
-    for quantity in (field.quantity for field in WALL_FIELDS if field.quantity not in written):
+    for quantity in (field.quantity for field in CORE.wall if field.quantity not in written):
         yield f"{quantity} is not written on the walls.", f"&BNDF QUANTITY='{quantity}', CELL_CENTERED=T /"
     shown = any(record.flag("BNDF_OBST") or "BNDF_FACE" in record for record in deck["OBST"])
     if not (shown or deck.settings("MISC").flag("BNDF_DEFAULT", True)):
@@ -97,7 +97,7 @@ def _walls(deck: Deck) -> Iterator[tuple[str, str]]:
 def _warnings(deck: Deck, scenario: Scenario) -> Iterator[str]:
     on_cells = {record.text("QUANTITY") for record in deck["BNDF"] if record.flag("CELL_CENTERED")}
     on_nodes = {record.text("QUANTITY") for record in deck["BNDF"]} - on_cells
-    if on_nodes & {field.quantity for field in WALL_FIELDS}:
+    if on_nodes & {field.quantity for field in CORE.wall}:
         yield "Wall data on nodes has to be converted. CELL_CENTERED=T on each &BNDF is exact."
     if not deck.settings("MISC").flag("BNDF_DEFAULT", True):
         yield "BNDF_DEFAULT=F leaves the ground out of the wall files, so training cannot see it burn."

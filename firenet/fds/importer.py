@@ -27,7 +27,9 @@ def import_case(
     refuse_bad_output(output, storage, overwrite)
     case = Case(case_dir, house)
     scenario = with_fitted_reference_fluxes(case)
-    with write_scene(output, scenario, len(case.times), "fds", storage, case.has_gas, overwrite) as writer:
+    with write_scene(
+        output, scenario, len(case.times), "fds", storage, overwrite=overwrite, fields=case.fields
+    ) as writer:
         writer.write_totals(case.totals)
         for batch, faces in face_frames(case, scenario):
             writer.append(case.times[batch], faces | case.read_gas(batch))

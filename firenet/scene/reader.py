@@ -1,19 +1,24 @@
 """Reading a scene file lazily."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import h5py
 import numpy as np
 from jaxtyping import Float
+from pydantic import TypeAdapter
 
 from firenet.errors import FireNetError
-from firenet.fields import FIELDS
+from firenet.fields import CORE, FIELDS, Field, FieldSet
 from firenet.files import DATA, readable
 from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario, read_text
-from firenet.scene.validation import read_array, validate_frames, validate_scenario
+from firenet.scene.provenance import Provenance
+from firenet.scene.validation import read_array, validate_fields, validate_frames, validate_scenario
 
 BATCH_VALUES = 2**22
 """How many values of a field are read or written at once when streaming."""
@@ -43,6 +48,7 @@ class Scene:
 
     def __init__(self, name: Path | str) -> None:
         self.path = scene_path(name)
+        self._absolute_path = self.path.absolute()
         with self._reading():
             self._file = h5py.File(self.path, "r", rdcc_nbytes=0, locking=False)
             self._check_format()
@@ -50,8 +56,16 @@ class Scene:
             self.storage: Storage = read_text(self._file, "storage")
             self.scenario = read_scenario(self._file["scenario"])
             self.times: Float[np.ndarray, " frame"] = read_array(self._file, "times")
+            self.fields = self._read_fields()
+            """What the file holds. `gas` is empty in a scene of wall data only."""
+            made_by = read_text(self._file, "provenance")
+            self.provenance = TypeAdapter(Provenance).validate_json(made_by) if made_by else None
+            """None for an FDS run, and for a prediction in format 1."""
+            self.ended_early = bool(self._file.attrs.get("ended_early", 0))
+            """Whether a prediction stops short of its length because the fire was out and the walls had cooled."""
             validate_scenario(self.scenario)
-            validate_frames(self._file, self.scenario, self.times)
+            validate_fields(self.fields)
+            validate_frames(self._file, self.scenario, self.fields, self.times)
             self._frames = dict(self._file["frames"])
             self._steps = {name: steps[()] for name, steps in self._file.get("steps", {}).items()}
 
@@ -74,12 +88,38 @@ class Scene:
                 "Upgrade FireNet."
             )
 
+    def _read_fields(self) -> FieldSet:
+        """Format 1 does not describe its fields, which are the core ones."""
+        if described := read_text(self._file, "fields"):
+            fields = TypeAdapter(list[Field]).validate_json(described)
+            return FieldSet.of(CORE.by_name.get(field.name, field) for field in fields)
+        return CORE if any(field.name in self._file["frames"] for field in CORE.gas) else replace(CORE, gas=())
+
+    def __reduce__(self) -> tuple[type["Scene"], tuple[Path]]:
+        """Pickled as its path, so that another process opens the file for itself."""
+        return Scene, (self._absolute_path,)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for copies of the file, and different for another run or another import. It reads only a sample."""
+        last, faces = len(self) - 1, self.scenario.faces
+        samples = [self.read(name, row) for name in ("wall_temperature", "incident_flux") for row in (last // 2, last)]
+        samples += [self.read("temperature", last)] if self.has_gas else []
+        samples += [self.times, *self.totals().values(), faces.role, faces.is_house, faces.recorded]
+        with self._reading():
+            samples.append(read_array(self._file, "scenario/description"))
+        labels = [self.origin, self.storage, read_text(self._file, "provenance"), *self.fields.by_name]
+        digest = hashlib.sha256("\n".join(labels).encode())
+        for values in samples:
+            digest.update(values.tobytes())
+        return digest.hexdigest()
+
     def __len__(self) -> int:
         return len(self.times)
 
     @property
     def has_gas(self) -> bool:
-        return "temperature" in self._frames
+        return bool(self.fields.gas)
 
     def require_gas(self) -> None:
         if not self.has_gas:
@@ -89,8 +129,10 @@ class Scene:
         """One field, over corners or faces, for one frame or a range of frames."""
         if not self._file:
             raise FireNetError(f"{self.path} has been closed. Open it again to read from it.")
-        if FIELDS[name].on == "corner":
-            self.require_gas()
+        if name not in self.fields.by_name:
+            if name in FIELDS and FIELDS[name].on == "corner":
+                self.require_gas()
+            raise FireNetError(f"{self.path} has no field {name!r}. It has: {', '.join(self.fields.by_name)}.")
         with self._reading((OSError,)):  # the layout has been validated, so any other error is the caller's
             values = self._frames[name][frames]
         if name not in self._steps:
@@ -99,7 +141,8 @@ class Scene:
 
     def frame(self, number: int) -> dict[str, Float[np.ndarray, " n"]]:
         """Every field of one frame. The scene must have gas."""
-        return {name: self.read(name, number) for name in FIELDS}
+        self.require_gas()
+        return {name: self.read(name, number) for name in self.fields.by_name}
 
     def batches(self, stop: int | None = None) -> Iterator[slice]:
         """Ranges of frames that cover the scene, each small enough to hold in memory."""

@@ -1,5 +1,6 @@
 """A scene in a few figures."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,9 @@ def describe(scene: SceneLike) -> dict[str, Any]:
         "name": scenario.name,
         "title": scenario.title,
         "origin": scene.origin,
+        **(asdict(scene.provenance) | {"extrapolated": [*scene.provenance.extrapolated]} if scene.provenance else {}),
         "storage": scene.storage,
+        "fields": list(scene.fields.by_name),
         "blocks": len(grid.blocks),
         "cell_sizes_m": np.unique(grid.cell_sizes.round(6)).tolist(),
         "extent_m": (grid.high - grid.low).round(6).tolist(),
@@ -30,6 +33,7 @@ def describe(scene: SceneLike) -> dict[str, Any]:
         "unrecorded_faces": int((~scenario.faces.recorded).sum()),
         "frames": len(scene),
         "last_time": float(scene.times[-1]),
+        "ended_early": scene.ended_early,
         "has_gas": scene.has_gas,
         "gas_volume_m3": round(float(grid.corner_volumes.sum()), 6),
         "house_area_m2": round(scenario.house_area_m2, 6),

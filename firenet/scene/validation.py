@@ -1,11 +1,12 @@
 """Checks that a scene file holds what docs/scene-format.md says, so that damage is met on opening it."""
 
 import math
+import re
 
 import h5py
 import numpy as np
 
-from firenet.fields import FACE_FIELDS, GAS_FIELDS
+from firenet.fields import CORE, FieldSet
 from firenet.grid.blocks import Cell
 from firenet.grid.faces import Role
 from firenet.scene.scenario import Scenario
@@ -46,11 +47,20 @@ def validate_scenario(scenario: Scenario) -> None:
         _require(fits and bool(((values >= first) & (values < stop)).all()), f"{name} does not fit the rest")
 
 
-def validate_frames(file: h5py.File, scenario: Scenario, times: np.ndarray) -> None:
+def validate_fields(fields: FieldSet) -> None:
+    names = [field.name for field in fields.gas + fields.faces]
+    # Names go into exported files and their headers.
+    _require(all(re.fullmatch(r"\w+", name) for name in names), "a field's name is not a plain word")
+    _require(len(set(names)) == len(names), "a field is listed twice")
+    lacking = {*CORE.wall} - {*fields.wall} or (fields.gas and {*CORE.gas} - {*fields.gas})
+    _require(not lacking, "it lacks a core field")
+
+
+def validate_frames(file: h5py.File, scenario: Scenario, fields: FieldSet, times: np.ndarray) -> None:
     rising = times.ndim == 1 and len(times) > 0 and np.isfinite(times).all() and (np.diff(times) > 0).all()
     _require(bool(rising), "its times do not rise")
     counts = {"corner": scenario.grid.corner_count, "face": len(scenario.faces)}
-    for field in FACE_FIELDS + GAS_FIELDS * any(field.name in file["frames"] for field in GAS_FIELDS):
+    for field in fields.gas + fields.faces:
         dataset = file["frames"][field.name]
         _require(dataset.shape == (len(times), counts[field.on]), f"{field.name} has the wrong shape")
         if dataset.dtype != np.float32:

@@ -1,7 +1,9 @@
 """Writing a scene file, a few frames at a time."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import get_args
 
@@ -10,25 +12,28 @@ import numpy as np
 from jaxtyping import Float
 
 from firenet.errors import FireNetError
-from firenet.fields import FACE_FIELDS, GAS_FIELDS, Field
-from firenet.files import atomic_path, refuse_existing, require_free_space
+from firenet.fields import CORE, Field, FieldSet
+from firenet.files import atomic_path, claim_output, refuse_existing, require_free_space
 from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, write_scenario, write_texts
+from firenet.scene.provenance import Provenance
 from firenet.scene.scenario import Scenario
 
 _LARGEST_CODE = np.iinfo(np.int16).max - CODE_OF_ZERO
 _BYTES_PER_VALUE = {"lossless": 4.0, "16-bit": 1.0}  # 16-bit values compress to under half on the runs measured
 
 
-def estimate_bytes(scenario: Scenario, frames: int, storage: Storage = "lossless", gas: bool = True) -> int:
+def estimate_bytes(scenario: Scenario, frames: int, storage: Storage = "lossless", fields: FieldSet = CORE) -> int:
     """The disk that a scene file will take: exact but for its header when lossless, an upper estimate otherwise."""
-    values = len(scenario.faces) * len(FACE_FIELDS) + gas * scenario.grid.corner_count * len(GAS_FIELDS)
+    values = len(scenario.faces) * len(fields.faces) + scenario.grid.corner_count * len(fields.gas)
     return int(frames * values * _BYTES_PER_VALUE[storage])
 
 
 class SceneWriter:
-    def __init__(self, file: h5py.File, scenario: Scenario, frames: int, storage: Storage, gas: bool) -> None:
+    """Takes the frames of a scene that `write_scene` has opened."""
+
+    def __init__(self, file: h5py.File, scenario: Scenario, frames: int, storage: Storage, fields: FieldSet) -> None:
         self._file, self._storage, self.written = file, storage, 0
-        self._fields = (GAS_FIELDS if gas else ()) + FACE_FIELDS
+        self._fields = fields.gas + fields.faces
         self._times = file.create_dataset("times", (frames,), np.float64, fletcher32=True)
         counts = {"corner": scenario.grid.corner_count, "face": len(scenario.faces)}
         self._datasets = {field.name: self._create(field, frames, counts[field.on]) for field in self._fields}
@@ -50,7 +55,7 @@ class SceneWriter:
         return dataset
 
     def append(self, times: Float[np.ndarray, " frame"], values: Mapping[str, Float[np.ndarray, "frame n"]]) -> None:
-        """Add frames. `values` holds every face field, and every gas field if the scene has gas."""
+        """Add frames. `values` holds every field of the scene."""
         rows = slice(self.written, self.written + len(times))
         self._times[rows] = times
         for field in self._fields:
@@ -63,6 +68,13 @@ class SceneWriter:
                 block = np.rint(block / steps[:, None]).astype(np.int16) + CODE_OF_ZERO
             self._datasets[field.name][rows] = block
         self.written = rows.stop
+
+    def end_early(self) -> None:
+        """End the scene at the frames written so far, because the fire is out and the walls have cooled."""
+        if 0 < self.written < len(self._times):
+            for dataset in (self._times, *self._datasets.values(), *self._file.get("steps", {}).values()):
+                dataset.resize(self.written, axis=0)
+            self._file.attrs["ended_early"] = 1
 
     def write_totals(self, columns: Mapping[str, Float[np.ndarray, " row"]]) -> None:
         """Store the columns of FDS's `_hrr.csv`, under their own names."""
@@ -104,14 +116,20 @@ def write_scene(
     storage: Storage = "lossless",
     gas: bool = True,
     overwrite: bool = False,
+    fields: FieldSet = CORE,
+    provenance: Provenance | None = None,
 ) -> Iterator[SceneWriter]:
-    """The file appears under its name only when the block has appended all `frames` frames without an error."""
-    require_free_space(Path(path), estimate_bytes(scenario, frames, storage, gas))
-    with atomic_path(path, overwrite) as scratch, _new_file(scratch) as file:
+    """The file appears under its name only when the block has appended all `frames` frames, or has ended early."""
+    fields = fields if gas else replace(fields, gas=())
+    require_free_space(Path(path), estimate_bytes(scenario, frames, storage, fields))
+    with claim_output(path, overwrite), atomic_path(path, overwrite) as scratch, _new_file(scratch) as file:
         write_texts(file, format=FORMAT, origin=origin, storage=storage)
         file.attrs["format_version"] = FORMAT_VERSION
+        write_texts(file, fields=json.dumps([asdict(field) for field in fields.gas + fields.wall]))
+        if provenance:
+            write_texts(file, provenance=json.dumps(asdict(provenance)))
         write_scenario(file.create_group("scenario"), scenario)
-        writer = SceneWriter(file, scenario, frames, storage, gas)
+        writer = SceneWriter(file, scenario, frames, storage, fields)
         yield writer
-        if writer.written != frames:
+        if writer.written != len(file["times"]):
             raise ValueError(f"{writer.written} frames were appended to a scene of {frames}")

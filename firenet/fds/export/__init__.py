@@ -1,6 +1,5 @@
 """Writing a scene or a prediction for other programs, in the scenario's own orientation."""
 
-import shutil
 from pathlib import Path
 
 from firenet.errors import FireNetError
@@ -25,8 +24,4 @@ def export_scene(scene: SceneLike, format: str, output_dir: Path | str, overwrit
     with atomic_path(output_dir, overwrite) as scratch:
         scratch.mkdir()
         entry_files = _WRITERS[format](scene, scratch)
-        for entry in scratch.iterdir():
-            # A folder cannot be renamed over a full one, and an older export's frames must not outlive it.
-            if entry.is_dir() and (output_dir / entry.name).is_dir():
-                shutil.rmtree(output_dir / entry.name)
     return [output_dir / path.name for path in entry_files]

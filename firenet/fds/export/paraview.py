@@ -10,7 +10,6 @@ import numpy as np
 from firenet.fds.export.patches import faces_with_data
 from firenet.fds.export.smv_geometry import bounds, numbers
 from firenet.fds.export.text import file_stem
-from firenet.fields import FACE_FIELDS, GAS_FIELDS
 from firenet.grid.blocks import Cell
 from firenet.scene import Scene
 
@@ -45,7 +44,7 @@ def _write_gas(scene: Scene, folder: Path) -> list[Path]:
     hidden = np.where(grid.cell_kind == Cell.GAS, 0, _HIDDEN_CELL).astype(np.uint8)
     cell_data = [_arrays({"vtkGhostType": own}) for own in np.split(hidden, grid.cell_starts[1:-1])]
     for frame in range(len(scene)):
-        fields = {field.name: scene.read(field.name, frame) for field in GAS_FIELDS}
+        fields = {field.name: scene.read(field.name, frame) for field in scene.fields.gas}
         fields["velocity"] = np.stack([fields.pop(name) for name in _VELOCITY], axis=1)
         members = []
         for number, block in enumerate(grid.blocks):
@@ -81,7 +80,7 @@ def _write_walls(scene: Scene, folder: Path) -> list[Path]:
     )
     paths = [folder / f"walls_{frame:04d}.vtp" for frame in range(len(scene))]
     for frame, path in enumerate(paths):
-        fields = {field.name: scene.read(field.name, frame)[shown] for field in FACE_FIELDS}
+        fields = {field.name: scene.read(field.name, frame)[shown] for field in scene.fields.faces}
         _write(path, "PolyData", f"{geometry}{_arrays(fields)}\n</CellData>\n</Piece>")
     return paths
 

@@ -11,11 +11,9 @@ from firenet.errors import FireNetError
 from firenet.fds.export.patches import NO_FACE, Patch, faces_with_data, gather_patches
 from firenet.fds.export.smv_geometry import Geometry, bounds, numbers
 from firenet.fds.export.text import file_stem, one_line
-from firenet.fields import FACE_FIELDS, GAS_FIELDS, Field
+from firenet.fields import Field
 from firenet.files import require_free_space
 from firenet.scene import Scene
-
-_WALL_FIELDS = [field for field in FACE_FIELDS if field.quantity]
 
 
 def _records(rows: np.ndarray) -> np.ndarray:
@@ -85,9 +83,11 @@ def refuse_fds_run(scene: Scene, folder: Path) -> None:
 
 def write_smokeview(scene: Scene, folder: Path) -> list[Path]:
     scenario = scene.scenario
-    gas_fields = GAS_FIELDS if scene.has_gas else ()
+    gas_fields = [field for field in scene.fields.gas if field.quantity]
     patches = gather_patches(scenario, faces_with_data(scene))
-    wall_values = sum(patch.faces.size for own in patches for patch in own) * len(_WALL_FIELDS)
+    wall_values = sum(patch.faces.size for own in patches for patch in own) * len(
+        [field for field in scene.fields.faces if field.quantity]
+    )
     require_free_space(folder, 4 * len(scene) * (wall_values + scenario.grid.corner_count * len(gas_fields)))
 
     geometry = Geometry(scenario, gather_patches(scenario, np.ones(len(scenario.faces), bool)))
@@ -101,7 +101,7 @@ def write_smokeview(scene: Scene, folder: Path) -> list[Path]:
     ]
     for number, field in enumerate(gas_fields, 1):
         entries += _write_slices(scene, field, number, stem)
-    for number, field in enumerate(_WALL_FIELDS, 1):
+    for number, field in enumerate([field for field in scene.fields.faces if field.quantity], 1):
         entries += _write_boundaries(scene, field, number, stem, patches, geometry)
     path = stem.with_suffix(".smv")
     path.write_text("\n\n".join(entries) + "\n", encoding="utf-8")

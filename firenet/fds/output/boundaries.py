@@ -8,7 +8,7 @@ from firenet.fds.output.binary import FrameFile
 from firenet.fds.output.patches import PatchMap
 from firenet.fds.output.smv import DataFile, Smv
 from firenet.fds.output.timeline import Timeline
-from firenet.fields import DERIVED_FIELDS, FIELDS, WALL_FIELDS
+from firenet.fields import CORE, DERIVED_FIELDS, FIELDS, WALL_FIELDS, FieldSet
 from firenet.scene.scenario import Scenario
 
 FIELD_OF_QUANTITY = {field.quantity: field.name for field in WALL_FIELDS + DERIVED_FIELDS} | {
@@ -18,17 +18,23 @@ FIELD_OF_QUANTITY = {field.quantity: field.name for field in WALL_FIELDS + DERIV
 
 class Boundaries:
     def __init__(self, smv: Smv, scenario: Scenario) -> None:
-        self._ambient, self._emissivity = scenario.ambient_faces(), scenario.face_properties.emissivity
         entries: dict[tuple[str, int], DataFile] = {}
         for entry in sorted(smv.walls, key=lambda entry: not entry.cell_centred):  # cells are exact, so they go first
-            if entry.quantity in FIELD_OF_QUANTITY:
-                entries.setdefault((FIELD_OF_QUANTITY[entry.quantity], entry.mesh), entry)
+            name = FIELD_OF_QUANTITY.get(entry.quantity)
+            if name in CORE.by_name or (name and entry.path.exists()):
+                entries.setdefault((str(name), entry.mesh), entry)
         meshes = {mesh for _, mesh in entries}
+        self.fields = tuple(f for f in WALL_FIELDS if meshes and all((f.name, mesh) in entries for mesh in meshes))
+        """The lines of the table that the run wrote on the walls of every mesh."""
         self.problems = [
             f"there is no {field.quantity} on the walls (add a &BNDF)"
-            for field in WALL_FIELDS
-            if not meshes or any((field.name, mesh) not in entries for mesh in meshes)
+            for field in CORE.wall
+            if field not in self.fields
         ]
+        kept = FieldSet((), self.fields).by_name
+        entries = {(name, mesh): entry for (name, mesh), entry in entries.items() if name in kept}
+        self._ambient = scenario.ambient_faces(FieldSet((), WALL_FIELDS))
+        self._emissivity = scenario.face_properties.emissivity
         self.recorded: Bool[np.ndarray, " face"] = np.zeros(len(scenario.faces), bool)
         self._streams: dict[str, list[tuple[FrameFile, PatchMap, bool]]] = {
             name: [] for name in FIELD_OF_QUANTITY.values()
@@ -59,7 +65,7 @@ class Boundaries:
     def read(self, timeline: Timeline, batch: slice) -> dict[str, Float[np.ndarray, "frame face"]]:
         """The wall fields and the derived ones: FDS's own where it wrote them."""
         count = len(timeline.times[batch])
-        wall = {field.name: np.tile(self._ambient[field.name], (count, 1)) for field in WALL_FIELDS}
+        wall = {field.name: np.tile(self._ambient[field.name], (count, 1)) for field in self.fields}
         self._fill(wall, timeline, batch)
         derived = physics.derived_fluxes(wall, self._emissivity)
         self._fill(derived, timeline, batch)
