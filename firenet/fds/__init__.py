@@ -3,6 +3,19 @@
 from firenet.fds.batch import ImportResult, import_cases
 from firenet.fds.check import InputCheck, check_input
 from firenet.fds.importer import import_case
+from firenet.fds.matching import differing_parameters, fixed_parameters, unmatched_parameters
 from firenet.fds.scenario import read_scenario
+from firenet.fds.summary import describe_input
 
-__all__ = ["ImportResult", "InputCheck", "check_input", "import_case", "import_cases", "read_scenario"]
+__all__ = [
+    "ImportResult",
+    "InputCheck",
+    "check_input",
+    "describe_input",
+    "differing_parameters",
+    "fixed_parameters",
+    "import_case",
+    "import_cases",
+    "read_scenario",
+    "unmatched_parameters",
+]

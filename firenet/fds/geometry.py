@@ -37,6 +37,8 @@ class Vent(NamedTuple):
     """The area in the input over the snapped area. FDS scales a surface's release by it."""
     orientation: int = 0
     """FDS's IOR, or 0 for either side."""
+    record: int = -1
+    """Its place among the input's &VENT records, where that is known."""
 
 
 @dataclass(frozen=True, eq=False)

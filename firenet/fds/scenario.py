@@ -5,31 +5,38 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 from firenet.errors import FireNetError
+from firenet.fds.burners import Burner, burner_source, read_burners
 from firenet.fds.geometry import Geometry
-from firenet.fds.input.burning import prescribed_release
+from firenet.fds.house import House, default_house, faces_of, named_house
+from firenet.fds.input.burning import burning_law
 from firenet.fds.input.catalogue import INERT, SurfaceCatalogue
 from firenet.fds.input.deck import Deck
 from firenet.fds.input.materials import read_surface
 from firenet.fds.input.meshes import read_blocks
 from firenet.fds.input.obstructions import obstruction_names, read_pieces
 from firenet.fds.input.ramps import scaled
-from firenet.fds.input.sources import merge_sources, particle_sources, read_vegetation, vapour_law, volume_sources
-from firenet.fds.input.unmodelled import find_unmodelled
+from firenet.fds.input.record import InputRecord
+from firenet.fds.input.sources import merge_sources, read_vegetation, volume_sources
+from firenet.fds.input.timers import is_switched
+from firenet.fds.input.unmodelled import LEVEL_SET, find_unmodelled
 from firenet.fds.input.vents import read_vents
 from firenet.fds.input.wind import read_atmosphere
-from firenet.fds.roles import face_roles, find_terrain, named_house
+from firenet.fds.missing_fire import missing_fires
+from firenet.fds.roles import face_roles, find_terrain, fuel_roles
 from firenet.fds.walls import Walls, find_walls
 from firenet.grid.blocks import Cell, Grid
 from firenet.grid.faces import Faces, Role
-from firenet.scene.forcing import CellValues, Source
 from firenet.scene.scenario import Scenario
 from firenet.scene.surfaces import Surface
 
+NOT_MODELLED = "Not modelled: "
+"""Begins the note on each piece of physics that a scenario lacks."""
 AREA_FACTOR_MARK = " ×"
 """Joins a surface's ID and its area factor in the name of a scaled copy."""
+_SOURCE_ORDER = ("heat", "vapour", "ignitor")
 
 Names = str | Iterable[str]
 
@@ -37,18 +44,30 @@ Names = str | Iterable[str]
 def read_scenario(path: Path | str, house: Names = (), ignore: Names = ()) -> Scenario:
     """The scenario that an FDS input file describes, without running FDS.
 
-    `house` gives the IDs of the obstructions that are the house; by default all fuel-free ones are, terrain aside.
+    `house` gives the IDs of the obstructions that are the house; by default their properties decide.
     Physics that FireNet does not model is refused by name, unless `ignore` holds that name.
     """
     deck = Deck(path)
+    read_blocks(deck)  # no `ignore` lifts a fault of the meshes, so it is reported first
     unmodelled = find_unmodelled(deck)
-    ignored = {name.upper().removeprefix("&") for name in _listed(ignore)}
-    if refused := [name for name in unmodelled if name not in ignored]:
+    if LEVEL_SET in unmodelled:
+        raise FireNetError(
+            f"{deck.path} has {unmodelled[LEVEL_SET]}. FireNet does not model level sets: "
+            "give the ground a fuel bed, and light it with a burner vent."
+        )
+    if refused := [name for name in unmodelled if name not in ignored_names(ignore)]:
         raise FireNetError(
             f"{deck.path} has physics that FireNet does not model: {', '.join(unmodelled[name] for name in refused)}. "
             f"Remove it, or go on without it: {' '.join(f'--ignore {name}' for name in refused)}."
         )
-    return build_scenario(deck, read_walls(deck), house, unmodelled.values())
+    scenario, problems = assemble(deck, read_walls(deck), house, unmodelled.values())
+    if problems:
+        raise FireNetError(problems[0])
+    return scenario
+
+
+def ignored_names(ignore: Names) -> set[str]:
+    return {name.upper().removeprefix("&") for name in _listed(ignore)}
 
 
 def read_walls(deck: Deck) -> Walls:
@@ -58,31 +77,39 @@ def read_walls(deck: Deck) -> Walls:
 
 
 def build_scenario(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) -> Scenario:
-    """Put the input's materials and forcing on `walls`."""
-    records, boxes = SurfaceCatalogue(deck).records, walls.geometry.obstructions
-    wind, ambient_c = read_atmosphere(deck, walls.grid.high[2])
-    used = np.unique(np.concatenate([[INERT], walls.faces.surface, boxes.surfaces.ravel()]))
+    """The scenario of a finished run, which is data even where a prediction would be refused."""
+    return assemble(deck, walls, house, unmodelled)[0]
+
+
+def assemble(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) -> tuple[Scenario, list[str]]:
+    """Put the input's materials and forcing on `walls`. Also gives the notes that should stop a prediction."""
+    records, boxes, faces = SurfaceCatalogue(deck).records, walls.geometry.obstructions, walls.faces
+    wind, ambient_c = read_atmosphere(deck)
+    used = np.unique(np.concatenate([[INERT], faces.surface, boxes.surfaces.ravel()]))
     surfaces = [Surface(name="unused")] * len(records)
     for number in used:
         surfaces[number] = read_surface(deck, records[number], ambient_c)
 
-    names = obstruction_names(deck)
-    is_house = named_house(names, _listed(house), str(deck.path))
-    terrain = find_terrain(walls, surfaces, is_house)
-    on_terrain = np.append(terrain, False)[walls.box_of_cell]
+    names, fuel = obstruction_names(deck), fuel_roles(walls, surfaces)
+    named = named_house(names, _listed(house), str(deck.path))
+    terrain = find_terrain(walls, surfaces, named)
+    found = _house_as_named(deck, walls, named) if named.any() else default_house(walls, fuel, terrain, names)
+    role = face_roles(walls, fuel, terrain, found.faces)
+    on_terrain = np.append(terrain[boxes.name], False)[walls.box_of_cell]
     grid = Grid(walls.grid.blocks, np.where(on_terrain, np.uint8(Cell.TERRAIN), walls.grid.cell_kind))
-    role = face_roles(walls, surfaces, terrain, is_house)
-    named = np.append(is_house[boxes.name], False)[walls.faces.box] & ~walls.faces.is_ledge
-    on_house = named | (role == Role.HOUSE)
-    if is_house.any() and not on_house.any():
-        raise FireNetError(f"{deck.path}: the obstructions named as the house have no wall in the open. Name others.")
 
-    kept, surface_of_face = _with_area_factors(surfaces, used, walls)
-    faces, head = walls.faces, deck.settings("HEAD")
-    notes = [f"Not modelled: {description}." for description in unmodelled]
-    if deck.settings("WIND").number("SIGMA_THETA", 0.0) > 0:
-        notes.append("The wind wanders at random (SIGMA_THETA), and enters as its mean.")
-    return Scenario(
+    burners, in_volumes = read_burners(deck, walls, np.flatnonzero(role == Role.BURNER)), volume_sources(deck, grid)
+    sources = [source for own in in_volumes.values() for source in own]
+    sources += [burner_source(walls, burner) for burner in burners]
+    sources.sort(key=lambda source: _SOURCE_ORDER.index(source.law.kind))
+    vegetation, without_particles = read_vegetation(deck, grid)
+    kept, surface_of_face = _with_variants(deck, [surfaces[number] for number in used], used, walls, burners)
+
+    problems = list(missing_fires(deck, walls, burners, in_volumes))
+    notes = [f"{NOT_MODELLED}{description}." for description in unmodelled]
+    notes += [*problems, *filter(None, [found.note]), *_notes(deck, without_particles)]
+    head = deck.settings("HEAD")
+    scenario = Scenario(
         name=head.text("CHID", deck.path.stem),
         title=head.text("TITLE"),
         ambient_c=ambient_c,
@@ -90,48 +117,65 @@ def build_scenario(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[
         end_s=deck.end_s,
         grid=grid,
         faces=Faces(
-            faces.cell, faces.orientation, surface_of_face, faces.box, role, np.ones(len(role), bool), on_house
+            faces.cell, faces.orientation, surface_of_face, faces.box, role, np.ones(len(role), bool), found.faces
         ),
         surfaces=kept,
         obstructions=replace(boxes, surfaces=np.searchsorted(used, boxes.surfaces)),
         obstruction_names=names,
-        vegetation=read_vegetation(deck, grid),
+        vegetation=vegetation,
         wind=wind,
-        sources=merge_sources(
-            [*volume_sources(deck, grid), *_burners(deck, walls, role), *particle_sources(deck, grid)]
-        ),
-        notes=tuple(notes),
-        input_text="\n".join(deck.texts),
+        sources=merge_sources(sources),
+        notes=tuple(note.removeprefix(f"{deck.path.parent}/") for note in notes),
+        input_text=deck.text,
     )
+    return scenario, problems + [f"{deck.path}: {found.note}"] * found.is_ambiguous
 
 
 def _listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _with_area_factors(
-    surfaces: Sequence[Surface], used: Int[np.ndarray, " surface"], walls: Walls
+def _house_as_named(deck: Deck, walls: Walls, named: Bool[np.ndarray, " name"]) -> House:
+    if not (faces := faces_of(walls, named)).any():
+        raise FireNetError(f"{deck.path}: the obstructions named as the house have no wall in the open. Name others.")
+    return House(faces)
+
+
+def _notes(deck: Deck, without_particles: Sequence[InputRecord]) -> Iterator[str]:
+    if deck.settings("WIND").number("SIGMA_THETA", 0.0) > 0:
+        yield "The wind wanders at random (SIGMA_THETA), and enters as its mean."
+    for record in without_particles[:1]:
+        yield (
+            f"{record.place}: {record.label} places no vegetation ({len(without_particles):,} such in all). It needs "
+            "N_PARTICLES, or N_PARTICLES_PER_CELL and a cell's centre, and a place in the domain's open air."
+        )
+    for record in deck["INIT"]:
+        if is_switched(record) and record.number("HRRPUV", 0.0) > 0:
+            yield f"{record.place}: no device switches HRRPUV in FDS, so {record.label} is always on. Use RAMP_Q."
+
+
+def _with_variants(
+    deck: Deck, kept: list[Surface], used: Int[np.ndarray, " surface"], walls: Walls, burners: Sequence[Burner]
 ) -> tuple[tuple[Surface, ...], Int[np.ndarray, " face"]]:
-    """The used surfaces, and each face's. Fuel on a side that snapping resized gets a copy scaled as FDS scales it."""
-    kept, faces = [surfaces[number] for number in used], walls.faces
-    surface_of_face = np.searchsorted(used, faces.surface)
-    percent = np.rint(100 * faces.area_factor).astype(int)
-    resized = (percent != 100) & np.array([surface.vapour is not None for surface in kept])[surface_of_face]
-    variants, variant = np.unique(np.column_stack([surface_of_face, percent])[resized], axis=0, return_inverse=True)
-    surface_of_face[resized] = len(kept) + variant
-    for number, factor in zip(variants[:, 0], variants[:, 1] / 100, strict=True):
-        base = kept[number]
-        law = base.burning and base.burning.model_copy(update={"curve": scaled(base.burning.curve, factor)})
-        name, load = f"{base.name}{AREA_FACTOR_MARK}{factor:g}", float(base.fuel_load * factor)
-        kept.append(base.model_copy(update={"name": name, "fuel_load": load, "burning": law}))
-    return tuple(kept), surface_of_face
+    """The used surfaces, and each face's.
 
-
-def _burners(deck: Deck, walls: Walls, role: Int[np.ndarray, " face"]) -> Iterator[Source]:
-    """A burner's vapour enters the gas cell in front of it."""
+    Fuel on a side that snapping resized gets a copy scaled as FDS scales it, and so does a burner that is switched.
+    """
     faces, records = walls.faces, SurfaceCatalogue(deck).records
-    for number in np.unique(faces.surface[role == Role.BURNER]):
-        release, own = prescribed_release(deck, records[number]), faces.surface == number
-        assert release
-        flux = release.peak * release.heat_of_combustion * faces.area_factor[own]
-        yield Source(vapour_law(release), CellValues(faces.cell[own], flux / walls.grid.size_of_cells(faces.cell[own])))
+    surface_of_face, timing = np.searchsorted(used, faces.surface), np.full(len(faces.cell), -1)
+    laws = [burning_law(records[faces.surface[burner.faces[0]]], burner.release) for burner in burners]
+    for number, burner in enumerate(burners):
+        if laws[number] != kept[surface_of_face[burner.faces[0]]].burning:
+            timing[burner.faces] = number
+    percent = np.rint(100 * faces.area_factor).astype(int)
+    varies = ((percent != 100) | (timing >= 0)) & np.array([s.vapour is not None for s in kept])[surface_of_face]
+    keys = np.column_stack([surface_of_face, percent, timing])[varies]
+    variants, variant = np.unique(keys, axis=0, return_inverse=True)
+    surface_of_face[varies] = len(kept) + variant
+    for number, share, timed in variants.tolist():
+        base, factor = kept[number], share / 100
+        law = laws[timed] if timed >= 0 else base.burning
+        name = f"{base.name}{AREA_FACTOR_MARK}{factor:g}" + (f", timing {timed + 1}" if timed >= 0 else "")
+        law = law and law.model_copy(update={"curve": scaled(law.curve, factor)})
+        kept.append(base.model_copy(update={"name": name, "fuel_load": base.fuel_load * factor, "burning": law}))
+    return tuple(kept), surface_of_face

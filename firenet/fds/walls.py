@@ -13,6 +13,7 @@ from firenet.grid.blocks import CUBE, Cell, Grid
 
 ORIENTATIONS = (-1, 1, -2, 2, -3, 3)
 """In the order of an obstruction's surfaces."""
+UP = 3
 _NOTHING = -1
 
 
@@ -89,7 +90,7 @@ def _faces_towards(
     surface, factor = np.where(exterior, geometry.default_surface, OPEN), np.ones(len(cell))
     surface[solid] = boxes.surfaces[box[solid], ORIENTATIONS.index(orientation)]
     factor[solid] = geometry.area_factors[box[solid], axis]
-    vent = _vent_behind(vents, shape, orientation)[local]
+    vent = vent_behind(vents, shape, orientation)[local]
     vent_surface = np.array([*(each.surface for each in vents), OPEN])[vent]
     vented = (vent >= 0) & (exterior | (solid & (vent_surface != OPEN)))
     surface[vented] = vent_surface[vented]
@@ -99,7 +100,8 @@ def _faces_towards(
     return WallFaces(*(column[surface != OPEN] for column in columns))
 
 
-def _vent_behind(vents: list[Vent], shape: tuple[int, int, int], orientation: int) -> Int[np.ndarray, " cell"]:
+def vent_behind(vents: list[Vent], shape: tuple[int, int, int], orientation: int) -> Int[np.ndarray, " cell"]:
+    """For each cell of a block, the number of the vent behind its wall of this orientation, or −1."""
     axis, numbers = abs(orientation) - 1, np.full(shape, _NOTHING, np.int32, order="F")
     for number, vent in reversed(list(enumerate(vents))):  # the first vent wins
         low, high = vent.nodes.T.tolist()

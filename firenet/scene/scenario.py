@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -9,7 +10,7 @@ from jaxtyping import Bool, Float, Int
 from firenet import physics
 from firenet.errors import FireNetError
 from firenet.fields import CORE, STEP_S, Field, FieldSet
-from firenet.grid.blocks import Grid
+from firenet.grid.blocks import Cell, Grid
 from firenet.grid.faces import Faces, Role
 from firenet.scene.forcing import CellValues, Ramp, Source, Wind
 from firenet.scene.surfaces import Surface, face_properties
@@ -82,8 +83,15 @@ class Scenario:
     @property
     def wind_speed_m_s(self) -> float:
         """The mean over the run, 10 m up, whichever way it blows."""
-        speeds = self.wind.speed(np.linspace(self.start_s, self.end_s, 101))
-        return float(np.abs(speeds).mean() * self.wind.speed_profile(self.grid.low[2] + WIND_HEIGHT_M))
+        times_s = self._ramp_times(self.wind.speed)
+        speeds = np.abs(self.wind.speed(times_s))
+        mean = np.trapezoid(speeds, times_s) / np.ptp(times_s) if np.ptp(speeds) else speeds[0]
+        return float(mean * self.wind.speed_profile(self.grid.low[2] + WIND_HEIGHT_M))
+
+    def _ramp_times(self, *ramps: Ramp) -> Float[np.ndarray, " time"]:
+        """The run's start and end, and the times between at which a ramp bends."""
+        times_s = np.concatenate([[self.start_s, self.end_s], *(ramp.x for ramp in ramps)])
+        return np.unique(times_s.clip(self.start_s, self.end_s))
 
     def prescribed_power_kw(self, times_s: Float[np.ndarray, " time"]) -> Float[np.ndarray, " time"]:
         """Of the heat sources, and of the vapour sources if all their vapour burns at once. Ignitors add none."""
@@ -96,8 +104,7 @@ class Scenario:
     @property
     def source_energy_mj(self) -> float:
         """`prescribed_power_kw` over the whole run."""
-        corners = np.concatenate([[self.start_s, self.end_s], *(source.law.ramp.x for source in self.sources)])
-        times_s = np.unique(corners.clip(self.start_s, self.end_s))
+        times_s = self._ramp_times(*(source.law.ramp for source in self.sources))
         return float(np.trapezoid(self.prescribed_power_kw(times_s), times_s)) / 1000
 
     @property
@@ -113,6 +120,12 @@ class Scenario:
     @property
     def house_area_m2(self) -> float:
         return float(self.face_areas[self.faces.is_house].sum())
+
+    @property
+    def house_names(self) -> list[str]:
+        """The IDs of the obstructions that count in the dose."""
+        names = np.unique(self.obstructions.name[self.faces.obstruction[self.faces.is_house]])
+        return list(dict.fromkeys(self.obstruction_names[name] for name in names))
 
     def area_of(self, role: Role) -> float:
         """In m²."""
@@ -152,3 +165,28 @@ class Scenario:
 
     def _ambient(self, fields: tuple[Field, ...], count: int) -> dict[str, Float[np.ndarray, " n"]]:
         return {f.name: np.full(count, physics.ambient_value(f, self.ambient_c), np.float32) for f in fields}
+
+
+def describe_scenario(scenario: Scenario) -> dict[str, Any]:
+    """The figures of `firenet info` that need no frames."""
+    grid, wind, z = scenario.grid, scenario.wind, scenario.grid.low[2] + WIND_HEIGHT_M
+    gas_cells = np.add.reduceat(grid.cell_kind == Cell.GAS, grid.cell_starts[:-1], dtype=int)
+    return {
+        "name": scenario.name,
+        "title": scenario.title,
+        "blocks": len(grid.blocks),
+        "cell_sizes_m": np.unique(grid.cell_sizes.round(6)).tolist(),
+        "extent_m": (grid.high - grid.low).round(6).tolist(),
+        "corners": grid.corner_count,
+        "faces": len(scenario.faces),
+        "gas_volume_m3": round(float(gas_cells @ grid.cell_sizes**3), 6),
+        "house": scenario.house_names,
+        "house_area_m2": round(scenario.house_area_m2, 6),
+        "pmma_area_m2": round(scenario.area_of(Role.PMMA), 6),
+        "ground_fuel_area_m2": round(scenario.area_of(Role.GROUND_FUEL), 6),
+        "vegetation_kg": round(scenario.vegetation_kg, 6),
+        "source_energy_mj": round(scenario.source_energy_mj, 6),
+        "ambient_c": scenario.ambient_c,
+        "wind_speed_m_s": scenario.wind_speed_m_s,
+        "wind_direction_deg": float(wind.direction(scenario.start_s) + wind.direction_profile(z)),
+    }

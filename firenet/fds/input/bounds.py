@@ -13,10 +13,27 @@ from firenet.grid.blocks import Block, lattice_indices
 
 Bounds = Float[np.ndarray, "*box 3 2"]
 """The low and the high end along each axis, in m."""
+_SIDES = ("XMIN", "XMAX", "YMIN", "YMAX", "ZMIN", "ZMAX")
 
 
 def read_bounds(record: InputRecord) -> Bounds:
     return np.sort(np.reshape(record.numbers("XB", 6), (3, 2)))
+
+
+def vent_plane(record: InputRecord, within: Bounds) -> Bounds:
+    bounds = within.copy()
+    if planes := [axis for axis, letter in enumerate("XYZ") if f"PB{letter}" in record]:
+        bounds[planes[0]] = record.number(f"PB{'XYZ'[planes[0]]}")
+    elif side := record.text("MB") or record.text("DB"):
+        if side not in _SIDES:
+            raise record.error(f"is on the side '{side}'. Give one of {', '.join(_SIDES)}.")
+        axis, end = divmod(_SIDES.index(side), 2)
+        bounds[axis] = within[axis, end]
+    else:
+        bounds = read_bounds(record)
+        if (bounds[:, 1] > bounds[:, 0]).all():
+            raise record.error("is not flat. Make two of its XB values equal.")
+    return bounds
 
 
 def block_bounds(blocks: Sequence[Block]) -> Bounds:

@@ -1,18 +1,20 @@
-"""Fuels, and the release that a &SURF prescribes."""
+"""The release that a &SURF prescribes."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from firenet.fds.input.deck import Deck
-from firenet.fds.input.ramps import cut_off, integral, scaled, start_up
+from firenet.fds.input.fuels import ASSUMED_HEAT_OF_COMBUSTION, read_fuels
+from firenet.fds.input.ramps import Span, cut_off, integral, scaled, start_up, surface_ramp
 from firenet.fds.input.record import FIRST, InputRecord
 from firenet.scene.forcing import Ramp
 from firenet.scene.surfaces import BurningLaw
 
-ASSUMED_HEAT_OF_COMBUSTION = 20_000.0
-"""kJ/kg, for a fuel whose &REAC leaves it to FDS's own tables."""
 SHORTEST_SUPPLY_S = 200.0
 """The fuel load is an input of the network, so that of an endless curve must not shrink with a short T_END."""
 _NEVER_IGNITES_C = 5000.0
+_FOR_EVER_S = 1e6
 
 
 class Release(NamedTuple):
@@ -24,16 +26,8 @@ class Release(NamedTuple):
     ignition_c: float | None
 
 
-def read_fuels(deck: Deck) -> dict[str, float]:
-    """The heat of combustion, in kJ/kg, of each species that burns."""
-    fuels: dict[str, float] = {}
-    for reaction in deck["REAC"]:
-        heat = reaction.positive("HEAT_OF_COMBUSTION", ASSUMED_HEAT_OF_COMBUSTION)
-        fuels.setdefault(reaction.text("FUEL") or reaction.text("ID", "FUEL"), heat)
-    return fuels
-
-
-def prescribed_release(deck: Deck, surface: InputRecord) -> Release | None:
+def prescribed_release(deck: Deck, surface: InputRecord, spans: Sequence[Span] | None = None) -> Release | None:
+    """`spans` are the times at which a burner is on, if it is not always."""
     fuels = read_fuels(deck)
     vapour = surface.text("SPEC_ID") or next(iter(fuels), "FUEL")
     heat = fuels.get(vapour, ASSUMED_HEAT_OF_COMBUSTION)
@@ -43,15 +37,27 @@ def prescribed_release(deck: Deck, surface: InputRecord) -> Release | None:
     if peak <= 0:
         return None
     ignition_c = surface.number("IGNITION_TEMPERATURE", _NEVER_IGNITES_C)
-    ignites = ignition_c < _NEVER_IGNITES_C
-    start_s = 0.0 if ignites else deck.start_s
-    ramp = start_up(deck, surface, quantity, start_s)
-    if "BURN_DURATION" in surface:
-        ramp = cut_off(ramp, start_s + surface.positive("BURN_DURATION"))
-    return Release(vapour, heat, peak, ramp, ignition_c if ignites else None)
+    if ignition_c < _NEVER_IGNITES_C:
+        return Release(vapour, heat, peak, start_up(deck, surface, quantity, 0.0), ignition_c)
+    spans = [(deck.start_s, math.inf)] if spans is None else spans
+    return Release(vapour, heat, peak, surface_ramp(deck, surface, quantity, spans), None)
+
+
+def is_burner(deck: Deck, surface: InputRecord | None) -> bool:
+    release = prescribed_release(deck, surface) if surface else None
+    return release is not None and release.ignition_c is None
 
 
 def burning_law(surface: InputRecord, release: Release) -> BurningLaw:
+    law = _untimed_law(surface, release)
+    if release.ignition_c is None or surface.number("BURN_DURATION", _FOR_EVER_S) >= _FOR_EVER_S:
+        return law
+    # BURN_DURATION counts real seconds, and the curve those of the test, which pass faster under a higher flux.
+    end_s = surface.positive("BURN_DURATION") * law.highest_flux / law.reference_flux
+    return law.model_copy(update={"curve": cut_off(law.curve, end_s)})
+
+
+def _untimed_law(surface: InputRecord, release: Release) -> BurningLaw:
     if release.ignition_c is None or "REFERENCE_HEAT_FLUX" not in surface:
         return BurningLaw(curve=scaled(release.ramp, release.peak), ignition_c=release.ignition_c)
     thickness = surface.positive("THICKNESS", 1.0, FIRST)
@@ -64,6 +70,16 @@ def burning_law(surface: InputRecord, release: Release) -> BurningLaw:
         highest_flux=surface.number("MAXIMUM_SCALING_HEAT_FLUX", 1500.0),
         smoothing_s=max(surface.number("REFERENCE_HEAT_FLUX_TIME_INTERVAL", 1.0), 1e-3),
     )
+
+
+def ends_at_unknown_point(deck: Deck, surface: InputRecord) -> bool:
+    """Whether BURN_DURATION stops flux-scaled burning at a point of its curve that depends on the fire."""
+    release, duration_s = prescribed_release(deck, surface), surface.number("BURN_DURATION", math.inf)
+    if release is None or duration_s >= _FOR_EVER_S:
+        return False
+    law = _untimed_law(surface, release)
+    is_over = law.curve.y[-1] <= 0 and law.curve.x[-1] <= duration_s * law.lowest_flux / law.reference_flux
+    return law.lowest_flux < law.highest_flux and not is_over
 
 
 def fuel_load(law: BurningLaw, duration_s: float) -> float:

@@ -2,6 +2,7 @@
 
 from firenet.fds.geometry import NOT_WALLS, OPEN
 from firenet.fds.input.deck import Deck
+from firenet.fds.input.inlet import read_inlet
 from firenet.fds.input.record import InputRecord
 
 INERT = 0
@@ -12,7 +13,9 @@ class SurfaceCatalogue:
         built_in = {name: InputRecord("SURF", str(deck.path), {"ID": {(1, 1): name}}) for name in ("INERT", "HVAC")}
         named = built_in | deck.named("SURF")
         self.records = list(named.values())
-        self.numbers = {name: number for number, name in enumerate(named)} | dict.fromkeys(NOT_WALLS, OPEN)
+        inlet = read_inlet(deck)
+        not_walls = (*NOT_WALLS, *(inlet.surfaces if inlet else ()))
+        self.numbers = {name: number for number, name in enumerate(named)} | dict.fromkeys(not_walls, OPEN)
         defaults = [number for number, record in enumerate(self.records) if record.flag("DEFAULT")]
         self.default = defaults[-1] if defaults else INERT
 

@@ -5,44 +5,60 @@ from pathlib import Path
 
 from firenet.errors import FireNetError
 from firenet.fds import limits
-from firenet.fds.input.namelist import parse
+from firenet.fds.input.namelist import parse, parse_with_lines
 from firenet.fds.input.record import InputRecord
 from firenet.fds.text import read_text
 
 
 class Deck:
-    def __init__(self, path: Path | str) -> None:
+    """The records of an input file, by group: `deck["OBST"]`."""
+
+    def __init__(self, path: Path | str, text: str | None = None) -> None:
+        """With `text`, which is that of an earlier deck, no file is read."""
         self.path = Path(path)
         self.texts: list[str] = []
         """Of the file itself, then of each one that it includes."""
         self._groups: dict[str, list[InputRecord]] = defaultdict(list)
         self._named: dict[str, dict[str, InputRecord]] = {}
-        self._splice(self.path, (), "Give the path of an FDS input file.")
+        self.text = self._splice(self.path, (), "Give the path of an FDS input file.") if text is None else text
+        """The whole input, with each included file in its place."""
+        for record in parse(text or "", str(path)):
+            self._groups[record.group].append(record)
+        self._refuse_repeated_ids()
         self.start_s = self.settings("TIME").number("T_BEGIN", 0.0)
         self.end_s = self.settings("TIME").number("T_END", 1.0)
 
-    def _splice(self, path: Path, parents: tuple[Path, ...], mend: str) -> None:
-        self.texts.append(read_text(path, mend))
+    def _splice(self, path: Path, parents: tuple[Path, ...], mend: str) -> str:
+        self.texts.append(text := read_text(path, mend))
         if len(self.texts) > limits.INCLUDED_FILES or sum(map(len, self.texts)) > limits.TEXT_BYTES:
             raise FireNetError(
                 f"{self.path} includes more than the limit of {limits.INCLUDED_FILES:,} files or "
                 f"{limits.TEXT_BYTES:,} bytes. Include less."
             )
-        includes = bool(parents)
-        for record in parse(self.texts[-1], str(path)):
-            if record.group == "TAIL" and includes:  # only &CATF makes FDS stop there
-                return
+        parts, copied, end = [], 0, len(text)
+        for record, lines in parse_with_lines(text, str(path)):
+            if record.group == "TAIL" and (parents or copied):  # only &CATF makes FDS stop there
+                end = lines.start
+                break
             self._groups[record.group].append(record)
-            for name in record.texts("OTHER_FILES") if record.group == "CATF" else ():
-                includes = True
-                self._include(record, self.path.parent / name, (*parents, path))
+            if record.group == "CATF":
+                parts.append(text[copied : lines.start])
+                copied = lines.stop
+                for name in record.texts("OTHER_FILES"):
+                    parts += [self._include(record, self.path.parent / name, (*parents, path)), "\n"]
+        return "".join([*parts, text[copied:end]])
 
-    def _include(self, record: InputRecord, path: Path, parents: tuple[Path, ...]) -> None:
+    def _include(self, record: InputRecord, path: Path, parents: tuple[Path, ...]) -> str:
         if path in parents:
             raise record.error(f"includes {path.name}, which is already being read. Break the cycle.")
         if len(parents) > limits.INCLUDE_DEPTH:
             raise record.error(f"nests files more than {limits.INCLUDE_DEPTH} deep. Is there a cycle?")
-        self._splice(path, parents, f"{record.place} includes it: put it there.")
+        return self._splice(path, parents, f"{record.place} includes it: put it there.")
+
+    def _refuse_repeated_ids(self) -> None:
+        for record in (*self["SURF"], *self["MATL"]):
+            if "ID" in record and (last := self.named(record.group)[record.text("ID")]) is not record:
+                raise last.error(f"has the same ID as {record.place}, on which FDS stops. Rename or remove one.")
 
     def __getitem__(self, group: str) -> list[InputRecord]:
         return self._groups.get(group, [])
@@ -51,7 +67,8 @@ class Deck:
         """The records of a group such as &MISC, merged so that later ones win."""
         records = self[group]
         values = {name: value for record in records for name, value in record.values.items()}
-        return InputRecord(group, records[0].place if records else str(self.path), values)
+        quoted = {name for record in records for name in record.quoted}
+        return InputRecord(group, records[0].place if records else str(self.path), values, quoted)
 
     def named(self, group: str) -> dict[str, InputRecord]:
         if group not in self._named:

@@ -3,12 +3,15 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from firenet.fds.input.burning import burning_law, fuel_load, prescribed_release, read_fuels
+from firenet.fds.input.burning import burning_law, fuel_load, prescribed_release
 from firenet.fds.input.deck import Deck
+from firenet.fds.input.fuels import read_fuels
 from firenet.fds.input.ramps import named_ramp
 from firenet.fds.input.record import FIRST, InputRecord
 from firenet.scene.surfaces import Surface
 
+DIMENSIONS = {"CARTESIAN": 1, "CYLINDRICAL": 2, "SPHERICAL": 3}
+"""A body's surface over its volume is this over its radius or half thickness."""
 _DEFAULT_EMISSIVITY = 0.9
 _LONGEST_RESIDUE_CHAIN = 4
 _NEVER_NEGATIVE = ("emissivity", "conductivity", "specific_heat", "surface_volume_ratio")
@@ -42,9 +45,19 @@ def read_layers(deck: Deck, surface: InputRecord) -> list[Layer]:
     return layers
 
 
-def moisture(surface: InputRecord) -> float:
-    """Of the front layer, in kg of water per kg of dry fuel. MOISTURE_FRACTION is the older name."""
-    return max(surface.number("MOISTURE_FRACTION", surface.number("MOISTURE_CONTENT", 0.0, FIRST), FIRST), 0.0)
+def moisture(surface: InputRecord, layer: int = 1) -> float:
+    """In kg of water per kg of dry fuel. MOISTURE_FRACTION is the older name."""
+    name = "MOISTURE_FRACTION" if "MOISTURE_FRACTION" in surface else "MOISTURE_CONTENT"
+    return max(surface.number(name, 0.0, (layer, 1)), 0.0)
+
+
+def thickness(surface: InputRecord, layer: int = 1) -> float:
+    """In m: THICKNESS, or else what SURFACE_VOLUME_RATIO gives, or else RADIUS. Zero without any."""
+    if (given := surface.number("THICKNESS", -1.0, (layer, 1))) >= 0:
+        return given
+    if (ratio := surface.number("SURFACE_VOLUME_RATIO", 0.0, (layer, 1))) > 0:
+        return DIMENSIONS.get(surface.text("GEOMETRY"), 1) / ratio
+    return max(surface.number("RADIUS", 0.0), 0.0) if layer == 1 else 0.0
 
 
 def read_surface(deck: Deck, record: InputRecord, ambient_c: float) -> Surface:
@@ -56,7 +69,7 @@ def read_surface(deck: Deck, record: InputRecord, ambient_c: float) -> Surface:
         properties["fixed_temperature_c"] = record.number("TMP_FRONT", ambient_c)
     if "EMISSIVITY" in record:
         properties["emissivity"] = record.number("EMISSIVITY")
-    if layers and layers[0].is_bed:
+    if record.flag("ADIABATIC") or any(layer.is_bed for layer in layers):
         properties["emissivity"] = 1.0
     if release := prescribed_release(deck, record):
         law = burning_law(record, release)
@@ -80,7 +93,7 @@ def _front_layer(deck: Deck, surface: InputRecord, layer: Layer, ambient_c: floa
 
     return {
         "emissivity": mean("EMISSIVITY", _DEFAULT_EMISSIVITY),
-        "thickness": max(surface.number("THICKNESS", 0.0, FIRST), 0.0),
+        "thickness": thickness(surface),
         "density": layer.density,
         "conductivity": mean("CONDUCTIVITY", 0.0),
         "specific_heat": mean("SPECIFIC_HEAT", 0.0),
@@ -94,7 +107,7 @@ def _pyrolysis(deck: Deck, surface: InputRecord, layers: list[Layer]) -> dict[st
     fuels = read_fuels(deck)
     masses: Counter[str] = Counter()
     for layer in layers:
-        load = layer.density * max(surface.number("THICKNESS", 0.0, (layer.number, 1)), 0.0)
+        load = layer.density * thickness(surface, layer.number)
         for material, share in layer.materials:
             masses.update(_gas_yields(deck, material, load * share, _LONGEST_RESIDUE_CHAIN))
     released = {species: mass for species, mass in masses.items() if species in fuels and mass > 0}

@@ -1,7 +1,7 @@
 """FDS's dialect of Fortran namelists: records among free commentary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 
 from firenet.fds import limits
@@ -14,9 +14,8 @@ GROUPS = frozenset({
     "REAC", "SLCF", "SM3D", "SPEC", "SURF", "TABL", "TAIL", "TIME", "TRNX", "TRNY", "TRNZ", "VENT", "WIND", "ZONE",
 })
 # fmt: on
-_BODY_UNREAD = ("TAIL", "GEOM")  # one needs no closing slash, and the other can hold millions of vertices
 
-_START = re.compile(r"^ *+&([A-Z0-9]{4})\b", re.MULTILINE)
+_START = re.compile(r"^ {0,71}+&([A-Z0-9]{4})", re.MULTILINE)  # FDS looks no further than column 72
 _NEARLY_A_START = re.compile(r"^[^\S\n]*+&([A-Za-z0-9]{4})\b", re.MULTILINE)
 _STRING = r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+\""""
 _BODY = re.compile(rf"""(?:[^'"!/&]++|{_STRING}|![^\n]*+)*+""")
@@ -31,11 +30,21 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
+_IS_TEXT = re.compile(
+    r"(\w+_)?ID[S6]?|RAMP_\w+|\w+_RAMP|CHID|TITLE|FYI|COLOR|QUANTITY|BACKING|GEOMETRY|SHAPE|PROFILE|FUEL|FORMULA|MB|DB"
+    r"|SIMULATION_MODE|DRAG_LAW|FUNCTION_TYPE|OTHER_FILES|BULK_DENSITY_FILE"
+)
+_GEOM_SURFACES = re.compile(rf"\b(SURF_ID[S6]?)\s*+(?:\([^()]*+\))?\s*+=((?:[\s,]*+(?:{_STRING}))++)", re.IGNORECASE)
 _SECTION = re.compile(r"([+-]?\d{1,6})?(?:(:)([+-]?\d{1,6})?)?", re.ASCII)
 
 
 def parse(text: str, file_name: str) -> Iterator[InputRecord]:
     """The records that FDS would read, in order."""
+    return (record for record, _ in parse_with_lines(text, file_name))
+
+
+def parse_with_lines(text: str, file_name: str) -> Iterator[tuple[InputRecord, slice]]:
+    """Each record, and the lines that it takes up as a slice of the text."""
     position, line, counted = 0, 1, 0
     while start := _START.search(text, position):
         position = start.end()
@@ -43,17 +52,29 @@ def parse(text: str, file_name: str) -> Iterator[InputRecord]:
             continue
         line, counted = line + text.count("\n", counted, position), position
         record = InputRecord(start[1], f"{file_name}, line {line}")
-        if record.group not in _BODY_UNREAD:
+        if record.group != "TAIL" and (after := text[position : position + 1].strip(" \r\n")):
+            raise record.error(f"is followed by {after!r}, on which FDS stops. Put a space after the group's name.")
+        if record.group == "GEOM":
+            _read_surface_names(record, text, position)
+        elif record.group != "TAIL":  # which needs no closing slash
             position = _read_body(record, text, position)
-        yield record
+        yield record, slice(start.start(), text.find("\n", position) + 1 or len(text))
 
 
-def skipped_records(text: str) -> list[int]:
+def _read_surface_names(record: InputRecord, text: str, start: int) -> None:
+    """All that is read of a &GEOM, which can hold millions of vertices."""
+    body = _BODY.match(text, start)
+    assert body  # the pattern also matches nothing
+    names = [name[1:-1] for _, values in _GEOM_SURFACES.findall(body[0]) for name in re.findall(_STRING, values)]
+    record.values["SURF_ID"] = {(number, 1): name for number, name in enumerate(names, 1)}
+
+
+def skipped_records(text: str, groups: Collection[str] = GROUPS - {"TAIL"}) -> list[int]:
     """The lines that look like records, but that FDS takes for commentary: behind a tab, or in lower case."""
     return [
         number
         for number, line in enumerate(text.split("\n"), 1)
-        if (start := _NEARLY_A_START.match(line)) and start[1].upper() in GROUPS - {"TAIL"}
+        if (start := _NEARLY_A_START.match(line)) and start[1].upper() in groups
         if not (start[1] in GROUPS and _START.match(line))
     ]
 
@@ -89,6 +110,9 @@ def _assign(record: InputRecord, name: str, elements: Iterator[Subscript], value
         raise record.error(f"has more values for {name} than the limit of {limits.ARRAY_LENGTH:,}. Give fewer.")
     if value and (quote := value[0]) in "'\"":
         value = value[1:-1].replace(2 * quote, quote).replace("\n", "").rstrip(" ")
+        record.quoted.add(name)
+    elif value and (not value.isascii() or (_IS_TEXT.fullmatch(name) and not value[0].isdigit())):
+        raise record.error(f"has {name}={value[:40]}, on which FDS stops. Put text in straight quotes, like 'this'.")
     for _ in range(repeat):
         element = next(elements, None)
         if element is None:

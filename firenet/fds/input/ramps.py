@@ -1,17 +1,24 @@
 """&RAMP records, and the ramps that FDS applies where none is named."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from jaxtyping import Float
 
 from firenet.fds.input.deck import Deck
-from firenet.fds.input.record import FIRST, InputRecord
+from firenet.fds.input.record import FIRST, InputRecord, Subscript
 from firenet.scene.forcing import Ramp
 
+Span = tuple[float, float]
+"""When something is switched on, and off again, in s."""
+
 _INSTANT_S = 1e-3
+_FRONT_STEP_S, _MOST_FRONTS = 0.25, 400
 
 
-def named_ramp(deck: Deck, user: InputRecord, parameter: str, default: float = 1.0) -> Ramp:
+def named_ramp(deck: Deck, user: InputRecord, parameter: str, default: float = 1.0, at: Subscript = FIRST) -> Ramp:
     """The ramp that a parameter names, or a constant if it is not given."""
-    name = user.text(parameter)
+    name = user.text(parameter, at=at)
     if not name:
         return Ramp.constant(default)
     deck.find("RAMP", name, user)
@@ -36,6 +43,30 @@ def start_up(deck: Deck, surface: InputRecord, quantity: str, start_s: float) ->
     share = np.linspace(0, 4 if tau > 0 else 1, 21)
     rise = np.tanh(share) if tau > 0 else share**2
     return Ramp(x=tuple(start_s + abs(tau) * share), y=(*rise[:-1], 1.0))
+
+
+def surface_ramp(deck: Deck, surface: InputRecord, quantity: str, spans: Sequence[Span]) -> Ramp:
+    """`start_up` over the scenario's time. It begins anew with each span, and is zero between them."""
+    duration = surface.positive("BURN_DURATION") if "BURN_DURATION" in surface and quantity in ("Q", "MF") else np.inf
+    points: list[tuple[float, float]] = []
+    for on, off in (span for span in spans if span[1] > span[0]):
+        ramp = start_up(deck, surface, quantity, on)
+        if on > deck.start_s:
+            # FDS reads a named ramp at the time since the switch, unless the surface is on from the start.
+            x = np.add(ramp.x, on if f"RAMP_{quantity}" in surface else 0.0)
+            later = [on + _INSTANT_S, *x[x > on + _INSTANT_S]]
+            ramp = Ramp(x=(on, *later), y=(0.0, *np.interp(later, x, ramp.y)))
+        if (end := min(off, on + duration)) < np.inf:
+            ramp = cut_off(ramp, end)
+        points += [point for point in zip(ramp.x, ramp.y, strict=True) if not points or point[0] > points[-1][0]]
+    return Ramp(x=tuple(x for x, _ in points), y=tuple(y for _, y in points)) if points else Ramp.constant(0.0)
+
+
+def in_fronts(delays_s: Float[np.ndarray, " n"]) -> Float[np.ndarray, " n"]:
+    """Delays that lie close together get their mean, so that a spreading fire needs a bounded number of ramps."""
+    step_s = max(_FRONT_STEP_S, np.ptp(delays_s) / _MOST_FRONTS)
+    front = ((delays_s - delays_s.min()) / step_s).astype(int)
+    return np.bincount(front, delays_s)[front] / np.bincount(front)[front]
 
 
 def scaled(ramp: Ramp, factor: float, stretch: float = 1.0) -> Ramp:

@@ -13,6 +13,11 @@ FIRST: Subscript = (1, 1)
 _REAL = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:[EDQ]([+-]?\d+)|([+-]\d+))?", re.IGNORECASE | re.ASCII)
 
 
+def as_number(text: str) -> float | None:
+    match = _REAL.fullmatch(text)
+    return float(f"{match[1]}e{match[2] or match[3] or 0}") if match else None
+
+
 @dataclass(frozen=True, eq=False)
 class InputRecord:
     group: str
@@ -20,6 +25,8 @@ class InputRecord:
     """The file and line, for messages."""
     values: dict[str, dict[Subscript, str]] = field(default_factory=dict)
     """By upper-case parameter name. Values stay text until their type is known."""
+    quoted: set[str] = field(default_factory=set)
+    """The parameters whose values were in quotes."""
 
     def __contains__(self, name: str) -> bool:
         return any(value != "null" for value in self.values.get(name, {}).values())
@@ -51,9 +58,10 @@ class InputRecord:
             if default is None:
                 raise self.error(f"needs {name}. Add it.")
             return default
-        match = _REAL.fullmatch(text)
-        value = float(f"{match[1]}e{match[2] or match[3] or 0}") if match else float("nan")
-        if not abs(value) <= limits.MAGNITUDE:
+        if name in self.quoted:
+            raise self.error(f"has {name} in quotes, on which FDS stops. Give a bare number.")
+        value = as_number(text)
+        if value is None or not abs(value) <= limits.MAGNITUDE:
             raise self.error(f"has {name}={text[:40]}. Give a number within ±{limits.MAGNITUDE:g}.")
         return value
 
@@ -82,3 +90,11 @@ class InputRecord:
         if letter not in ("T", "F"):
             raise self.error(f"has {name}={text[:40]}. Give T or F.")
         return letter == "T"
+
+    def canonical(self, name: str, at: Subscript = FIRST) -> str:
+        """One spelling for each value: `1040.` and `1.04E3` agree, and so do `T` and `.true.`."""
+        text = self.text(name, at=at)
+        if name in self.quoted:
+            return text
+        value = as_number(text)
+        return ("T" if self.flag(name, at=at) else "F") if value is None else f"{value + 0:.7g}"

@@ -42,10 +42,10 @@ def test_burning_without_a_curve_lasts_its_duration_or_at_least_200_s(surface_of
     ("records", "name"),
     [
         ("&GEOM ID='hill', VERTS=0,0,0 /", "GEOM"),
-        ("&CTRL ID='c' /", "CTRL"),
+        ("&ZONE XYZ=1,1,1 /", "ZONE"),
         ("&OBST XB=1,2,1,2,0,1, DEVC_ID='timer' /", "DEVC_ID"),
         ("&SURF ID='s', BURN_AWAY=T /\n&OBST XB=1,2,1,2,0,1, SURF_ID='s' /", "BURN_AWAY"),
-        ("&REAC FUEL='PROPANE' /", "FUEL"),
+        ("&REAC FUEL='SAWDUST' /", "FUEL"),
         ("&COMB ODE_SOLVER='RK2', SUPPRESSION=F /", "SUPPRESSION"),
         ("&RADI RADIATION=F /", "RADIATION"),
         ("&VENT DB='XMIN', SURF_ID='MIRROR' /", "MIRROR"),
