@@ -1,5 +1,6 @@
 """Whether a run will be usable for training, judged from its input file before FDS is run."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,10 @@ import numpy as np
 from firenet.fds.input.bounds import block_bounds, clip_to, enclosing, in_cells, nearest_node, read_bounds
 from firenet.fds.input.deck import Deck
 from firenet.fds.input.namelist import skipped_records
-from firenet.fds.input.unmodelled import find_unmodelled
-from firenet.fds.scenario import Names, build_scenario, read_walls
+from firenet.fds.input.stops import causes_to_stop
+from firenet.fds.input.unmodelled import find_unmodelled, find_unrepresented_forcing
+from firenet.fds.input.wind import GRAVITY
+from firenet.fds.scenario import Names, assemble, ignored_names, read_walls
 from firenet.fields import CORE, STEP_S
 from firenet.grid.blocks import Block
 from firenet.scene.scenario import Scenario
@@ -23,7 +26,7 @@ _VELOCITIES = [field.quantity for field in CORE.gas if field.name in "uvw"]
 class InputCheck:
     usable: bool
     problems: list[str]
-    """Why import would refuse the run."""
+    """Why FDS would stop, the run would lack its fire, or import would refuse it."""
     lines_to_add: list[str]
     warnings: list[str]
     """What import accepts, and the user should know."""
@@ -33,26 +36,54 @@ class InputCheck:
     scene_bytes: int
 
 
-def check_input(path: Path | str, house: Names = ()) -> InputCheck:
+def check_input(path: Path | str, house: Names = (), ignore: Names = ()) -> InputCheck:
     """Input that cannot be read at all, such as meshes that overlap, raises as it does in `read_scenario`."""
     deck = Deck(path)
-    scenario = build_scenario(deck, read_walls(deck), house, find_unmodelled(deck).values())
-    found = [*_intervals(deck), *_volumes(deck, scenario.grid.blocks), *_walls(deck)]
+    scenario, missing_fires, _ = assemble(deck, read_walls(deck), house, find_unmodelled(deck).values())
+    found = [(problem, "") for problem in (*causes_to_stop(deck), *missing_fires)]
+    for name, description in find_unrepresented_forcing(deck).items():
+        if name not in ignored_names(ignore):
+            found.append((f"FireNet cannot represent {description}: remove it, or import with --ignore {name}.", ""))
+    blocks = scenario.grid.blocks
+    found += [*_time_step(deck, blocks), *_intervals(deck), *_volumes(deck, blocks), *_walls(deck)]
     frames = max(int((deck.end_s - deck.start_s) / STEP_S + 1e-6), 0) + 1
     if frames == 1:
-        found.append((f"The run is shorter than one step of {STEP_S} s: raise T_END on &TIME.", ""))
+        found.append((f"With T_END={deck.end_s:g} the run is shorter than one step of {STEP_S} s: raise it.", ""))
     if not deck["REAC"]:
         found.append(("Without a &REAC, FDS has no MIXTURE FRACTION to write: add the fuel's reaction.", ""))
     return InputCheck(
         usable=not found,
         problems=[problem for problem, _ in found],
         lines_to_add=[line for _, line in found if line],
-        warnings=[*scenario.notes, *_warnings(deck, scenario)],
+        warnings=[
+            *(note for note in scenario.notes if not any(fire.endswith(note) for fire in missing_fires)),
+            *_warnings(deck, scenario),
+        ],
         corners=scenario.grid.corner_count,
         faces=len(scenario.faces),
         frames=frames,
         scene_bytes=estimate_bytes(scenario, frames),
     )
+
+
+def _time_step(deck: Deck, blocks: tuple[Block, ...]) -> Iterator[tuple[str, str]]:
+    """FDS writes at most one frame a step. Its first step is its longest, unless RESTRICT_TIME_STEP is off."""
+    time, wind = deck.settings("TIME"), deck.settings("WIND")
+    speed = math.hypot(*(wind.number(name, 0.0) for name in ("U0", "V0", "W0")))
+    if wind.number("SPEED", 0.0) > 0:  # a wind that turns is held as two components of the full speed
+        turns = "RAMP_DIRECTION_T" in wind or "RAMP_DIRECTION_Z" in wind or wind.number("SIGMA_THETA", 0.0) > 0
+        speed = wind.number("SPEED") * math.sqrt(1 + turns)
+    buoyant = 0.2 * math.sqrt(GRAVITY * np.ptp(enclosing(block_bounds(blocks))[2]))
+    crossing_s = min(block.cell_size for block in blocks) / max(0.1, buoyant, speed)
+    step_s = max(time.number("DT", 0.0), 0.0) or deck.settings("MISC").number("CFL_MAX", 1.0) * crossing_s
+    line = f"&TIME DT={STEP_S / 2}, RESTRICT_TIME_STEP=T /"
+    if step_s > STEP_S:
+        yield (
+            f"FDS's own time step is {step_s:.2g} s here, so it will skip frames of {STEP_S} s: set DT on &TIME.",
+            line,
+        )
+    elif crossing_s > STEP_S and not time.flag("RESTRICT_TIME_STEP", True):
+        yield f"With RESTRICT_TIME_STEP=F, FDS's own time step can grow from DT to beyond {STEP_S} s.", line
 
 
 def _intervals(deck: Deck) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -27,8 +28,9 @@ from firenet.fds.input.wind import read_atmosphere
 from firenet.fds.missing_fire import missing_fires
 from firenet.fds.roles import face_roles, find_terrain, fuel_roles
 from firenet.fds.walls import Walls, find_walls
-from firenet.grid.blocks import Cell, Grid
+from firenet.grid.blocks import Block, Cell, Grid
 from firenet.grid.faces import Faces, Role
+from firenet.memory import require_memory
 from firenet.scene.scenario import Scenario
 from firenet.scene.surfaces import Surface
 
@@ -36,9 +38,23 @@ NOT_MODELLED = "Not modelled: "
 """Begins the note on each piece of physics that a scenario lacks."""
 AREA_FACTOR_MARK = " ×"
 """Joins a surface's ID and its area factor in the name of a scaled copy."""
+_BYTES_PER_CELL, _BYTES_PER_SIDE = 16, 130
+"""At the peak of reading: for each cell, and for each side of a cell that lies on a mesh's boundary."""
 _SOURCE_ORDER = ("heat", "vapour", "ignitor")
 
 Names = str | Iterable[str]
+
+
+class Reading(NamedTuple):
+    """A scenario, and what stops a prediction from it. Its notes say the same."""
+
+    scenario: Scenario
+    missing_fires: list[str]
+    doubt_about_the_house: str
+
+    @property
+    def problems(self) -> list[str]:
+        return [*self.missing_fires, *filter(None, [self.doubt_about_the_house])]
 
 
 def read_scenario(path: Path | str, house: Names = (), ignore: Names = ()) -> Scenario:
@@ -60,10 +76,15 @@ def read_scenario(path: Path | str, house: Names = (), ignore: Names = ()) -> Sc
             f"{deck.path} has physics that FireNet does not model: {', '.join(unmodelled[name] for name in refused)}. "
             f"Remove it, or go on without it: {' '.join(f'--ignore {name}' for name in refused)}."
         )
-    scenario, problems = assemble(deck, read_walls(deck), house, unmodelled.values())
-    if problems:
-        raise FireNetError(problems[0])
-    return scenario
+    reading = assemble(deck, read_walls(deck), house, unmodelled.values())
+    if reading.problems:
+        raise FireNetError(reading.problems[0])
+    return reading.scenario
+
+
+def read_meshes(path: Path | str) -> tuple[Block, ...]:
+    """The blocks alone. This takes no time, so the cost of a large input can be judged before it is read."""
+    return read_blocks(Deck(path))
 
 
 def ignored_names(ignore: Names) -> set[str]:
@@ -72,17 +93,21 @@ def ignored_names(ignore: Names) -> set[str]:
 
 def read_walls(deck: Deck) -> Walls:
     blocks, catalogue = read_blocks(deck), SurfaceCatalogue(deck)
+    counts = np.array([block.cells for block in blocks], float)
+    cells, sides = counts.prod(axis=1).sum(), 2 * (counts * np.roll(counts, 1, axis=1)).sum()
+    needed = _BYTES_PER_CELL * cells + _BYTES_PER_SIDE * sides
+    require_memory(needed, f"Reading the {cells:,.0f} cells of {deck.path}", "Use coarser meshes.")
     pieces = read_pieces(deck, Grid.of_gas(blocks), catalogue)
     return find_walls(Geometry.of(blocks, pieces, read_vents(deck, blocks, catalogue), catalogue.default))
 
 
 def build_scenario(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) -> Scenario:
     """The scenario of a finished run, which is data even where a prediction would be refused."""
-    return assemble(deck, walls, house, unmodelled)[0]
+    return assemble(deck, walls, house, unmodelled).scenario
 
 
-def assemble(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) -> tuple[Scenario, list[str]]:
-    """Put the input's materials and forcing on `walls`. Also gives the notes that should stop a prediction."""
+def assemble(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) -> Reading:
+    """Put the input's materials and forcing on `walls`."""
     records, boxes, faces = SurfaceCatalogue(deck).records, walls.geometry.obstructions, walls.faces
     wind, ambient_c = read_atmosphere(deck)
     used = np.unique(np.concatenate([[INERT], faces.surface, boxes.surfaces.ravel()]))
@@ -105,9 +130,9 @@ def assemble(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) 
     vegetation, without_particles = read_vegetation(deck, grid)
     kept, surface_of_face = _with_variants(deck, [surfaces[number] for number in used], used, walls, burners)
 
-    problems = list(missing_fires(deck, walls, burners, in_volumes))
+    lacking = list(missing_fires(deck, walls, burners, in_volumes))
     notes = [f"{NOT_MODELLED}{description}." for description in unmodelled]
-    notes += [*problems, *filter(None, [found.note]), *_notes(deck, without_particles)]
+    notes += [*lacking, *filter(None, [found.note]), *_notes(deck, without_particles)]
     head = deck.settings("HEAD")
     scenario = Scenario(
         name=head.text("CHID", deck.path.stem),
@@ -128,7 +153,7 @@ def assemble(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) 
         notes=tuple(note.removeprefix(f"{deck.path.parent}/") for note in notes),
         input_text=deck.text,
     )
-    return scenario, problems + [f"{deck.path}: {found.note}"] * found.is_ambiguous
+    return Reading(scenario, lacking, f"{deck.path}: {found.note}" if found.is_ambiguous else "")
 
 
 def _listed(names: Names) -> list[str]:

@@ -16,11 +16,12 @@ def describe_input(path: Path | str, house: Names = (), ignore: Names = ()) -> d
     """
     deck = Deck(path)
     walls, unmodelled = read_walls(deck), find_unmodelled(deck)
-    scenario, problems = assemble(deck, walls, house, unmodelled.values())
+    reading = assemble(deck, walls, house, unmodelled.values())
+    scenario = reading.scenario
     return describe_scenario(scenario) | {
         "start_s": scenario.start_s,
         "end_s": scenario.end_s,
         "unmodelled": [name for name in unmodelled if name not in ignored_names(ignore)],
-        "problems": problems,
+        "problems": reading.problems,
         "notes": list(scenario.notes),
     }

@@ -12,7 +12,6 @@ ASSUMED_HEAT_OF_COMBUSTION = 20_000.0
 _HEAT_PER_OXYGEN = 13_100.0  # kJ/kg
 _ATOMIC_MASSES = {"C": 12.0107, "H": 1.00794, "O": 15.9994, "N": 14.0067}  # g/mol
 _FORMATION = {"CO2": -393.51, "H2O": -241.826, "CO": -110.535, "HCN": 133.082}  # kJ/mol
-_SOOT = "C0.9H0.1"
 _ELEMENT = re.compile(r"([A-Z][a-z]?)(\d+\.?\d*|\.\d+)?")
 
 
@@ -112,7 +111,7 @@ def heat_of_combustion(deck: Deck, reaction: InputRecord) -> float | None:
     if not (is_simple_chemistry(reaction) and atoms.keys() & {"C", "H"} and atoms.keys() <= _ATOMIC_MASSES.keys()):
         return given
     grams = _molar_mass(atoms)
-    yields = {_SOOT: "SOOT_YIELD", "CO": "CO_YIELD", "HCN": "HCN_YIELD"}
+    yields = {"C": "SOOT_YIELD", "CO": "CO_YIELD", "HCN": "HCN_YIELD"}
     partial = {gas: reaction.number(key, 0.0) * grams / _molar_mass(_atoms(gas)) for gas, key in yields.items()}
     products, oxygen = _burn(atoms, partial)
     if given:

@@ -12,7 +12,9 @@ from firenet.fds.input.deck import Deck
 from firenet.fds.input.holes import cut_holes
 from firenet.fds.input.record import InputRecord
 from firenet.grid.blocks import Block, Grid
+from firenet.memory import require_memory
 
+_BYTES_PER_BOX = 1000
 _FLAT_BELOW = 0.25
 """The thickness, in cells, below which an obstruction fills no cell."""
 _PLACE_IN_SURF_IDS = (2, 2, 2, 2, 3, 1)
@@ -26,6 +28,9 @@ def obstruction_names(deck: Deck) -> tuple[str, ...]:
 def read_pieces(deck: Deck, grid: Grid, catalogue: SurfaceCatalogue) -> list[Piece]:
     records = deck["OBST"]
     bounds, source = all_copies(deck, records)
+    require_memory(
+        _BYTES_PER_BOX * len(bounds), f"Reading the {len(bounds):,} obstructions of {deck.path}", "Use fewer."
+    )
     holes, _ = all_copies(deck, deck["HOLE"])
     surfaces = [_side_surfaces(record, catalogue) for record in records]
     thicken_all = deck.settings("MISC").flag("THICKEN_OBSTRUCTIONS")

@@ -10,12 +10,14 @@ from firenet.fds.input.bounds import Bounds, all_copies, block_bounds, clip_to, 
 from firenet.fds.input.deck import Deck
 from firenet.fds.input.record import InputRecord
 from firenet.grid.blocks import Cell, Grid, lattice_indices
+from firenet.memory import require_memory
 
 ROUND_SHAPES = ("CONE", "CYLINDER")
 SHAPES = ("BLOCK", *ROUND_SHAPES, "RING", "LINE")
 _SAMPLES_PER_CELL, _FEWEST_SAMPLES, _MOST_SAMPLES = 128, 2048, 2**21
 _SAMPLE_STEPS = 1.2207440846 ** -np.arange(1, 4)
 """Multiples of these, modulo 1, fill a cube evenly: the powers of the root of x⁴ = x + 1."""
+_BYTES_PER_CELL, _NEGLIGIBLE_BYTES = 90, 10**7
 _SPECK_M = 1e-4
 """The thickness given to a point or a plane, so that it falls into one cell."""
 
@@ -47,7 +49,10 @@ def read_regions(deck: Deck, record: InputRecord, grid: Grid) -> Iterator[Region
             if (high <= low).any():
                 continue
             first = np.floor(low).astype(int)
-            index = first + lattice_indices(np.ceil(high).astype(int) - first)
+            counts = np.ceil(high).astype(int) - first
+            if (needed := _BYTES_PER_CELL * counts.prod()) > _NEGLIGIBLE_BYTES:
+                require_memory(needed, f"{record.place}: {record.label}", "Use coarser meshes.")
+            index = first + lattice_indices(counts)
             if shape in ROUND_SHAPES:
                 index = index[_within_round_shape(record, box, block.origin + (index + 0.5) * block.cell_size)]
             cells = grid.cell_ids(int(number), index)

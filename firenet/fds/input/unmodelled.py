@@ -75,6 +75,8 @@ def _described(deck: Deck, findings: list[_Finding]) -> dict[str, str]:
 def _findings(deck: Deck) -> Iterator[_Finding]:
     if (misc := deck.settings("MISC")).number(LEVEL_SET, 0.0) > 0:
         yield _Finding(LEVEL_SET, misc, "a fire front given as a level set")
+    if misc.flag("RESTART") and misc.text("RESTART_CHID") not in ("", deck.settings("HEAD").text("CHID")):
+        yield _Finding("RESTART_CHID", misc, "the run starts from the end of another", is_forcing=True)
     for group, what in _GROUPS.items():
         yield from (_Finding(group, record, what) for record in deck[group][:1])
     used = used_records(deck)
