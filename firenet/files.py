@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from firenet.errors import FireNetError
+from firenet.interrupts import never_swallowed
 
 DATA = Path(__file__).parent / "data"
 _SCRATCH, _LOCK = ".*.partial", "firenet.lock"
@@ -62,7 +63,7 @@ def claim_output(path: Path | str, overwrite: bool = False, inputs: Iterable[Pat
     """
     refuse_own_input(path, inputs)
     path = Path(path).resolve()
-    with ExitStack() as stack:
+    with never_swallowed(), ExitStack() as stack:
         if path not in _claims.paths:
             with _writing(path):
                 refuse_existing(path, overwrite)
@@ -82,19 +83,23 @@ def atomic_path(path: Path | str, overwrite: bool = False) -> Iterator[Path]:
     """
     path = Path(path).resolve()
     claim = nullcontext() if overwrite else claim_output(path)
-    with claim, _writing(path), _scratch_folder(path, secrets.token_hex(4)) as folder:
+    with never_swallowed(), claim, _writing(path), _scratch_folder(path, secrets.token_hex(4)) as folder:
         scratch = folder / "new" / path.name
         scratch.parent.mkdir()
         yield scratch
         refuse_existing(path, overwrite)  # another program may have written it meanwhile
         if scratch.is_dir() and path.is_dir():
-            _merge(scratch, path, folder / "old")
+            try:
+                _merge(scratch, path, folder / "old")
+            except (KeyboardInterrupt, SystemExit):  # half of each result would be worse than the whole new one
+                _merge(scratch, path, folder / "old")
+                raise
         else:
             scratch.replace(path)
 
 
 def _merge(new: Path, folder: Path, discarded: Path) -> None:
-    discarded.mkdir()
+    discarded.mkdir(exist_ok=True)
     for entry in new.iterdir():
         target = folder / entry.name
         if entry.is_dir() and target.is_dir():  # a folder cannot be renamed over a full one

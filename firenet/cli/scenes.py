@@ -1,15 +1,19 @@
 """Commands that make and describe scenes."""
 
 from collections import Counter
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Table
 
 from firenet.cli.options import AsJson, House, Overwrite, SceneArgument, Storage, console, print_json, say
 from firenet.progress import progress_bar
+
+if TYPE_CHECKING:
+    from firenet.scene import Scene
 
 
 def import_(
@@ -21,6 +25,10 @@ def import_(
     ],
     storage: Storage = "lossless",
     house: House = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Import a run although this differs from its input. Repeat for more."),
+    ] = None,
     jobs: Annotated[int, typer.Option(min=1, help="How many runs are imported at once into a folder.")] = 2,
     overwrite: Overwrite = False,
 ) -> None:
@@ -38,18 +46,20 @@ def import_(
                 house or (),
                 overwrite,
                 on_progress=lambda done, total: bar.update(task, completed=done, total=total),
+                ignore=ignore or (),
             )
         with Scene(path) as scene:
             say(f"Wrote {path}: {len(scene)} frames, {path.stat().st_size / 1e6:,.1f} MB")
-            _say_each("note", scene.scenario.notes)
+            _say_notes(scene)
         return
     counts: Counter[str] = Counter()
-    for result in import_cases(cases, output, storage, house or (), overwrite, jobs):
-        counts[result.status] += 1
-        say(f"[{counts.total()}/{len(cases)}] {result.status} {result.case}: {result.error or result.scene}")
-        if result.status == "imported":
-            with Scene(result.scene) as scene:
-                _say_each("note", scene.scenario.notes)
+    with closing(import_cases(cases, output, storage, house or (), overwrite, jobs, ignore or ())) as results:
+        for result in results:
+            counts[result.status] += 1
+            say(f"[{counts.total()}/{len(cases)}] {result.status} {result.case}: {result.error or result.scene}")
+            if result.status == "imported":
+                with Scene(result.scene) as scene:
+                    _say_notes(scene)
     say(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
     if counts["failed"]:
         raise typer.Exit(1)
@@ -94,6 +104,11 @@ def check(
             say("\n".join(["", "Add these lines after the last record and before any &TAIL:", *result.lines_to_add]))
     if not result.usable:
         raise typer.Exit(1)
+
+
+def _say_notes(scene: "Scene") -> None:
+    say(f"FDS version: {scene.fds_version or 'not stated'}")
+    _say_each("note", scene.scenario.notes)
 
 
 def _say_each(label: str, texts: list[str] | tuple[str, ...]) -> None:

@@ -1,21 +1,27 @@
 """Importing many runs into one folder."""
 
 import os
+import signal
+import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from firenet.errors import FireNetError
 from firenet.fds.importer import import_case
 from firenet.fds.scenario import Names
 from firenet.files import unreadable
+from firenet.interrupts import exit_on_signals
 from firenet.scene.layout import Storage
 
 
 class ImportResult(NamedTuple):
+    """What became of one run."""
+
     case: Path
     scene: Path
     status: Literal["imported", "skipped", "failed"]
@@ -29,10 +35,12 @@ def import_cases(
     house: Names = (),
     overwrite: bool = False,
     jobs: int = 2,
-) -> Iterator[ImportResult]:
+    ignore: Names = (),
+) -> Generator[ImportResult, None, None]:
     """Import each run as `folder/<its name>.h5` in `jobs` processes, and yield the results as they come.
 
     A scene that exists is skipped: it only gets its name once it is whole. A bad run fails alone.
+    Imports that are under way stop when the caller does, and leave nothing.
     """
     pairs = [(case, Path(folder) / f"{_scene_name(case)}.h5") for case in map(Path, cases)]
     if clashes := [scene for scene, count in Counter(scene for _, scene in pairs).items() if count > 1]:
@@ -40,10 +48,13 @@ def import_cases(
     if Path(folder).is_file():
         raise FireNetError(f"{folder} is a file. Give a folder to import several runs into.")
     # Forking is unsafe while HDF5 files are open or a progress bar's thread runs.
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"))
+    context = get_context("spawn")
+    workers_end, own_end = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(jobs, context, _stop_with_caller, (workers_end,))
+    house, ignore = (names if isinstance(names, str) else tuple(names) for names in (house, ignore))
     try:
         started = {
-            pool.submit(import_case, case, scene, storage, house, overwrite): (case, scene)
+            pool.submit(_import_in_worker, case, scene, storage, house, overwrite, ignore=ignore): (case, scene)
             for case, scene in pairs
             if overwrite or not scene.is_file()
         }
@@ -57,7 +68,29 @@ def import_cases(
             except (FireNetError, MemoryError, BrokenExecutor) as error:
                 yield ImportResult(*started[future], "failed", str(error) or "out of memory: use fewer jobs")
     finally:
+        own_end.close()
         pool.shutdown(cancel_futures=True)
+        workers_end.close()
+
+
+def _stop_with_caller(pipe: Connection) -> None:
+    """The pipe closes when the caller stops for any reason, even `kill -9`."""
+
+    def watch() -> None:
+        pipe.poll(None)
+        signal.raise_signal(signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the caller too
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _import_in_worker(*arguments: Any, **options: Any) -> None:
+    try:
+        with exit_on_signals():
+            import_case(*arguments, **options)
+    except SystemExit:
+        os._exit(1)  # the pool would catch it, and start on the next run
 
 
 def _scene_name(case: Path) -> str:

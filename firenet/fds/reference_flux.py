@@ -7,7 +7,6 @@ from jaxtyping import Float
 
 from firenet.fds.case import Case
 from firenet.fds.input.burning import has_unknown_reference_flux
-from firenet.fds.memory import face_frames
 from firenet.fds.scenario import AREA_FACTOR_MARK
 from firenet.scene.scenario import Scenario
 from firenet.scene.surfaces import BurningLaw, Surface
@@ -63,7 +62,7 @@ def _samples(case: Case, surfaces: list[int]) -> list[Float[np.ndarray, "3 sampl
     chosen = [np.flatnonzero((faces.surface == surface) & faces.recorded) for surface in surfaces]
     chosen = [own[:: 1 + len(own) // _MOST_FACES] for own in chosen]
     parts: list[list[np.ndarray]] = [[] for _ in surfaces]
-    for _, fields in face_frames(case, case.scenario):
+    for _, fields in case.face_frames(case.scenario):
         for part, own in zip(parts, chosen, strict=True):
             lit = fields["ignited"][:, own] > 0
             part.append(

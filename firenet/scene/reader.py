@@ -61,6 +61,8 @@ class Scene:
             made_by = read_text(self._file, "provenance")
             self.provenance = TypeAdapter(Provenance).validate_json(made_by) if made_by else None
             """None for an FDS run, and for a prediction in format 1."""
+            self.fds_version: str = read_text(self._file, "fds_version")
+            """Empty for a prediction, and where the run or format 1 does not say."""
             self.ended_early = bool(self._file.attrs.get("ended_early", 0))
             """Whether a prediction stops short of its length because the fire was out and the walls had cooled."""
             validate_scenario(self.scenario)

@@ -23,6 +23,7 @@ def describe(scene: SceneLike) -> dict[str, Any]:
         "title": scenario.title,
         "origin": scene.origin,
         **(asdict(scene.provenance) | {"extrapolated": [*scene.provenance.extrapolated]} if scene.provenance else {}),
+        **({"fds_version": scene.fds_version} if scene.fds_version else {}),
         "storage": scene.storage,
         "fields": list(scene.fields.by_name),
         "blocks": len(grid.blocks),

@@ -33,6 +33,8 @@ class SceneWriter:
 
     def __init__(self, file: h5py.File, scenario: Scenario, frames: int, storage: Storage, fields: FieldSet) -> None:
         self._file, self._storage, self.written = file, storage, 0
+        self.notes: list[str] = []
+        """To follow the scenario's own: what only the frames could show."""
         self._fields = fields.gas + fields.faces
         self._times = file.create_dataset("times", (frames,), np.float64, fletcher32=True)
         counts = {"corner": scenario.grid.corner_count, "face": len(scenario.faces)}
@@ -75,6 +77,9 @@ class SceneWriter:
             for dataset in (self._times, *self._datasets.values(), *self._file.get("steps", {}).values()):
                 dataset.resize(self.written, axis=0)
             self._file.attrs["ended_early"] = 1
+
+    def write_fds_version(self, version: str) -> None:
+        write_texts(self._file, fds_version=version)
 
     def write_totals(self, columns: Mapping[str, Float[np.ndarray, " row"]]) -> None:
         """Store the columns of FDS's `_hrr.csv`, under their own names."""
@@ -128,8 +133,8 @@ def write_scene(
         write_texts(file, fields=json.dumps([asdict(field) for field in fields.gas + fields.wall]))
         if provenance:
             write_texts(file, provenance=json.dumps(asdict(provenance)))
-        write_scenario(file.create_group("scenario"), scenario)
         writer = SceneWriter(file, scenario, frames, storage, fields)
         yield writer
+        write_scenario(file.create_group("scenario"), replace(scenario, notes=(*scenario.notes, *writer.notes)))
         if writer.written != len(file["times"]):
             raise ValueError(f"{writer.written} frames were appended to a scene of {frames}")

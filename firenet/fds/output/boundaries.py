@@ -17,6 +17,8 @@ FIELD_OF_QUANTITY = {field.quantity: field.name for field in WALL_FIELDS + DERIV
 
 
 class Boundaries:
+    """The wall files of a run, and the faces to which their patches belong."""
+
     def __init__(self, smv: Smv, scenario: Scenario) -> None:
         entries: dict[tuple[str, int], DataFile] = {}
         for entry in sorted(smv.walls, key=lambda entry: not entry.cell_centred):  # cells are exact, so they go first

@@ -14,10 +14,14 @@ from firenet.errors import FireNetError
 from firenet.fds import limits
 from firenet.fds.text import read_text
 
-_KEYWORD = re.compile(r"^([A-Z][A-Z0-9_]*)\b(.*)$", re.MULTILINE)
+_KEYWORD = re.compile(r"^(?!FDS\d*[- .])([A-Z][A-Z0-9_]*|HoC)\b(.*)$", re.MULTILINE)
+"""The version, such as FDS-6.10.1, is the one value that starts in the first column."""
+_FILE_NAME = re.compile(r"^ +(\S.*\.[a-z][a-z0-9]*) *$", re.MULTILINE)
 
 
 class DataFile(NamedTuple):
+    """A slice file or a wall file."""
+
     path: Path
     mesh: int  # from 0
     quantity: str
@@ -28,6 +32,8 @@ class DataFile(NamedTuple):
 
 @dataclass
 class SmvMesh:
+    """A mesh with its obstructions and vents, as FDS snapped them."""
+
     cells: Float[np.ndarray, " 3"]
     bounds: Float[np.ndarray, "3 2"] = field(default_factory=lambda: np.zeros((3, 2)))
     nodes: dict[str, Float[np.ndarray, " node"]] = field(default_factory=dict)
@@ -38,6 +44,8 @@ class SmvMesh:
 
 
 class Smv:
+    """The entries that import needs."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.meshes: list[SmvMesh] = []
@@ -45,8 +53,13 @@ class Smv:
         self.walls: list[DataFile] = []
         self.tables: dict[str, Path] = {}
         self.names: dict[str, list[str]] = defaultdict(list)
-        """The values of INPF, SURFDEF and SURFACE."""
-        for line, keyword, rest, lines in _entries(read_text(path, "FDS writes it when the run starts.")):
+        """The values of INPF, SURFDEF, SURFACE, FUEL and FDSVERSION."""
+        self.duration_s: float | None = None
+        """From T_BEGIN to T_END."""
+        self.heat_of_combustion = 0.0
+        """In kJ/kg, of FUEL: FDS lists only that of its first reaction."""
+        self._text = read_text(path, "FDS writes it when the run starts.")
+        for line, keyword, rest, lines in _entries(self._text):
             try:
                 self._read(keyword, rest, lines)
             except (ValueError, IndexError, OverflowError) as error:
@@ -56,6 +69,10 @@ class Smv:
         if any(not 0 <= file.mesh < len(self.meshes) for file in self.slices + self.walls):
             raise self.damaged("it lists output for a mesh that it lacks")
 
+    def listed_files(self) -> Iterator[Path]:
+        """Of any entry, also those that FireNet does not read. A few may be other text that looks like a name."""
+        return map(self._beside, _FILE_NAME.findall(self._text))
+
     def damaged(self, cause: str) -> FireNetError:
         return FireNetError(f"{self.path} is damaged: {cause}. Copy it again from the run.")
 
@@ -63,6 +80,16 @@ class Smv:
         match keyword:
             case "INPF" | "SURFDEF" | "SURFACE":
                 self.names[keyword].append(lines[0].strip())
+            case "FUEL":
+                self.names[keyword].append(lines[1].strip())
+            case "FDSVERSION":
+                self.names[keyword].append("".join(filter(str.isprintable, lines[0].strip()))[:100])
+            case "HoC":
+                self.heat_of_combustion = float(lines[1].replace("*" * 13, "0"))  # asterisks where it does not fit
+            case "TIMES":
+                self.duration_s = (
+                    float(np.diff(np.array(lines[0].split()[:2], float))[0]) if "*" not in lines[0] else None
+                )
             case "CSVF":
                 self.tables[lines[0].strip()] = self._beside(lines[1])
             case "GRID":

@@ -17,6 +17,8 @@ _LATENESS_S = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
+    """The scene's times, and where each file holds them."""
+
     times: Float[np.ndarray, " frame"]
     frames: dict[FrameFile, Int[np.ndarray, " frame"]]
     """The frame of each file at each time."""
@@ -37,23 +39,64 @@ def superseded(times: Float[np.ndarray, " frame"], start_s: float) -> Bool[np.nd
     return np.append(again, False)[: len(times)]
 
 
+def _current(file: FrameFile, start_s: float) -> Int[np.ndarray, " frame"]:
+    return np.flatnonzero(~superseded(file.times, start_s))
+
+
 def _schedule(file: FrameFile, start_s: float) -> tuple[Int[np.ndarray, " slot"], Int[np.ndarray, " slot"]]:
     """The slots that a file fills, and its first frame in each."""
-    kept = np.flatnonzero(~superseded(file.times, start_s))
+    kept = _current(file, start_s)
     slots, first = np.unique(_slots(file.times[kept], start_s), return_index=True)
     return slots, kept[first]
 
 
-def interval_problem(file: FrameFile, start_s: float, what: str, parameter: str) -> str | None:
+def interval_problem(file: FrameFile, start_s: float, what: str, parameter: str, asked_s: float | None) -> str | None:
+    """`asked_s` is the interval that the input asks for, if it gives a fixed one."""
     times = file.times[_schedule(file, start_s)[1]]
     if len(times) < 2 or np.ptp(times) - _LATENESS_S <= 1.1 * STEP_S * (len(times) - 1):
         return None
     interval = np.ptp(times) / (len(times) - 1)
+    if asked_s is not None and asked_s <= STEP_S:
+        return (
+            f"FDS's own time step is about {interval:.2g} s, too long for a frame every {STEP_S} s "
+            f"(set DT={STEP_S / 2} on &TIME)"
+        )
     return f"{what} are {interval:.2g} s apart, not {STEP_S} s (set {parameter}={STEP_S} on &DUMP)"
 
 
+def written_apart(
+    frames_s: Float[np.ndarray, " frame"],
+    frame_interval_s: float | None,
+    rows_s: Float[np.ndarray, " row"],
+    row_interval_s: float | None,
+    start_s: float,
+) -> bool:
+    """Whether frames and the rows of a table are from runs with other time steps, as even twins have.
+
+    FDS writes each output at the first time step after it is due. So no other output of the same run can lie
+    between the time at which one was due and the time at which it was written.
+    """
+    decimals = np.array([rows_s.round(places) != rows_s for places in range(8)]).sum(axis=0)
+    rounding = 0.5 * 10.0**-decimals + 1e-6 * np.abs(rows_s)  # a spreadsheet may have rounded the table's times
+    frames, rows = (frames_s, 1e-5 + 1e-6 * np.abs(frames_s)), (rows_s, rounding)
+    conflicts = 0
+    for (times, error), interval, (others, other_error) in (
+        (frames, frame_interval_s, rows),
+        (rows, row_interval_s, frames),
+    ):
+        if interval is not None:
+            due = start_s + interval * np.floor((times + error - start_s) / interval)
+            # The last is due at T_END, and a row that has fallen behind its schedule follows the one before at once.
+            due, written = np.maximum(due[1:-1], (times + error)[:-2]), (times - error)[1:-1]
+            latest = (np.searchsorted(others, written) - 1).clip(min=0)
+            conflicts += int(
+                (((others - other_error)[latest] > due) & ((others + other_error)[latest] < written)).sum()
+            )
+    return conflicts >= max(2, min(len(frames_s), len(rows_s)) / 5)  # a restart may explain a few
+
+
 def common_timeline(files: Sequence[FrameFile], start_s: float, end_s: float) -> Timeline:
-    """The frames that every file has, at the times of the first file."""
+    """The frames that every file has, at the times of the first one that was written least often."""
     alike = {id(file.times): file for file in reversed(files)}  # nearly all of a run's files share their times
     timeline = _common_timeline([file for file in files if alike[id(file.times)] is file], start_s, end_s)
     return replace(timeline, frames={file: timeline.frames[alike[id(file.times)]] for file in files})
@@ -71,10 +114,21 @@ def _common_timeline(files: Sequence[FrameFile], start_s: float, end_s: float) -
         if len(missing := np.setdiff1d(wanted, slots)):
             raise file.damaged(f"it has no frame at {start_s + STEP_S * missing[0]:g} s, where other files have one")
         frames[file] = indices[: len(wanted)]
-    times = files[0].times[frames[files[0]]]
-    count = min(_matching_frames(file, file.times[frames[file]], files[0], times) for file in files)
+    reference = min(files, key=lambda file: round(len(_current(file, start_s)) / len(schedules[file][0])))
+    times = reference.times[frames[reference]]
+    frames = {file: _nearest(file, own, times, start_s) for file, own in frames.items()}
+    count = min(_matching_frames(file, file.times[frames[file]], reference, times) for file in files)
     notes = _notes(files, times[:count], start_s, end_s)
     return Timeline(times[:count], {file: indices[:count] for file, indices in frames.items()}, notes)
+
+
+def _nearest(
+    file: FrameFile, first: Int[np.ndarray, " frame"], times: Float[np.ndarray, " frame"], start_s: float
+) -> Int[np.ndarray, " frame"]:
+    """A file that was written more often may meet `times` with a later frame than its `first` in each slot."""
+    kept = _current(file, start_s)
+    nearest = kept[np.interp(times, file.times[kept], np.arange(len(kept))).round().astype(int)]
+    return np.where(np.abs(file.times[nearest] - times) <= SAME_INSTANT_S, nearest, first)
 
 
 def _matching_frames(
@@ -82,6 +136,11 @@ def _matching_frames(
 ) -> int:
     """All of them, or all but the last, which an unstable run writes off schedule to some files."""
     apart = np.flatnonzero(np.abs(times - wanted) > SAME_INSTANT_S)
+    # Where a time step ends just when a frame is due, rounding can make one output wait for the next step.
+    early, late = np.minimum(times, wanted)[apart], np.maximum(times, wanted)[apart]
+    on_the_dot = np.abs((early - wanted[0] + STEP_S / 2) % STEP_S - STEP_S / 2) < 1e-4
+    if len(apart) < len(times) / 3:
+        apart = apart[~(on_the_dot & (late - early < _LATENESS_S + 1e-4))]
     if not len(apart):
         return len(times)
     if apart[0] == len(times) - 1 > 0:
