@@ -1,18 +1,31 @@
-"""Commands that judge results and take them elsewhere."""
+"""Commands that evaluate results and take them elsewhere."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from firenet.cli.options import AsJson, Backend, Device, Overwrite, Precision, SceneArgument, console, print_json, say
-from firenet.files import refuse_existing
+from firenet.errors import FireNetError
+from firenet.files import DATA, claim_output
 
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 
 
+@contextmanager
+def _claimed(outputs: Sequence[Path | None], overwrite: bool, inputs: Sequence[Path]) -> Iterator[None]:
+    with ExitStack() as claims:
+        for output in filter(None, outputs):
+            if output.is_dir():
+                raise FireNetError(f"{output} is a folder. Give a file name.")
+            claims.enter_context(claim_output(output, overwrite, inputs))
+        yield
+
+
 def evaluate(
-    prediction: Annotated[str, typer.Argument(help="The scene to judge: a prediction, or a twin.")],
+    prediction: Annotated[str, typer.Argument(help="The scene to evaluate: a prediction, or a twin.")],
     truth: Annotated[str, typer.Argument(help="The FDS run that it should match, or the name `cabin`.")],
     twin: Annotated[
         list[str] | None,
@@ -33,31 +46,33 @@ def evaluate(
     as_json: AsJson = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Judge a prediction against FDS by the acceptance checks."""
+    """Evaluate a prediction against FDS by the acceptance checks."""
     from firenet import evaluation
+    from firenet.evaluation.evaluator import input_files
 
-    for output in filter(None, (report, picture)):
-        refuse_existing(output, overwrite)
-    result = evaluation.evaluate(
-        prediction,
-        truth,
-        twin or (),
-        weights,
-        phase_edges_s=phase_edge or evaluation.PHASE_EDGES_S,
-        ablation=ablation,
-        cost=cost,
-        backend=backend,
-        device=device,
-        precision=precision,
-    )
-    if as_json:
-        print_json(result.to_json())
-    else:
-        evaluation.print_table(result, console)
-    if report:
-        evaluation.write_report(result, report, overwrite)
-    if picture:
-        evaluation.write_picture(result, picture, overwrite)
+    if report and picture and report.resolve() == picture.resolve():
+        raise FireNetError(f"The report and the picture would both be written to {report}. Give each its own name.")
+    with _claimed([report, picture], overwrite, input_files(prediction, truth, *twin or (), weights, ablation, cost)):
+        result = evaluation.evaluate(
+            prediction,
+            truth,
+            twin or (),
+            weights,
+            phase_edges_s=phase_edge or evaluation.PHASE_EDGES_S,
+            ablation=ablation,
+            cost=cost,
+            backend=backend,
+            device=device,
+            precision=precision,
+        )
+        if as_json:
+            print_json(result.to_json())
+        else:
+            evaluation.print_table(result, console)
+        if report:
+            evaluation.write_report(result, report, overwrite)
+        if picture:
+            evaluation.write_picture(result, picture, overwrite)
 
 
 def export(
@@ -83,9 +98,10 @@ def demo(
     backend: Backend = "dense",
     overwrite: Overwrite = False,
 ) -> None:
-    """Roll out the shipped weights on the shipped scene, judge the result, and write the report."""
-    from firenet.demo import REPORT, run_demo
+    """Roll out the shipped weights on the shipped scene, evaluate the result, and write the report."""
+    from firenet.demo import PICTURE, PREDICTION, REPORT, run_demo
     from firenet.evaluation import print_table
 
-    print_table(run_demo(output, all_checks, backend, overwrite), console)
+    with _claimed([output / name for name in (PREDICTION, REPORT, PICTURE)], overwrite, list(DATA.iterdir())):
+        print_table(run_demo(output, all_checks, backend, overwrite), console)
     say(f"Open {output / REPORT}")

@@ -1,12 +1,12 @@
-"""Judging a prediction against FDS: measurements, the acceptance checks, and the report."""
+"""Evaluating a prediction against FDS: measurements, the acceptance checks, and the report."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from firenet.evaluation.evaluator import Evaluation, evaluate
 from firenet.evaluation.frames import PHASE_EDGES_S
-from firenet.evaluation.judge import Evaluation, evaluate
 from firenet.evaluation.measurements import Measurements, measure, measure_frames, ratios
-from firenet.evaluation.table import print_table
+from firenet.evaluation.terminal import print_table
 
 if TYPE_CHECKING:
     from firenet.evaluation.picture import save_picture, write_picture

@@ -8,11 +8,13 @@ from typing import Any
 
 from firenet.evaluation.frames import Phase, phases_of, scene_frames
 from firenet.evaluation.gas_meter import GasMeasurements
-from firenet.evaluation.matching import require_match
+from firenet.evaluation.matching import require_fds_run, require_match
 from firenet.evaluation.measurements import Measurements, amounts, measure_frames
 from firenet.evaluation.twins import Twin, measure_twins
-from firenet.evaluation.verdicts import Figure
+from firenet.evaluation.verdicts import Metric
 from firenet.scene import Scenario, Scene, SceneLike
+
+_BYTES_PER_CORNER, _BYTES_PER_FACE = 400, 500
 
 
 def ratio(value: float, true: float) -> float:
@@ -22,6 +24,8 @@ def ratio(value: float, true: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """The measurements from which every check's metrics are taken."""
+
     scenario: Scenario
     predicted: Measurements
     truth: Measurements
@@ -32,7 +36,9 @@ class Comparison:
     def of_scenes(
         cls, prediction: Scene, truth: Scene, twins: Sequence[SceneLike], phase_edges_s: Sequence[float]
     ) -> "Comparison":
+        require_fds_run(truth, "the truth")
         require_match(prediction, truth)
+        truth.require_memory(_BYTES_PER_CORNER * truth.has_gas, _BYTES_PER_FACE, "Evaluating against")
         frames = min(len(prediction), len(truth))
         summaries = measure_twins(twins, truth, frames, phase_edges_s)
         # The truth's scenario says for all of them which faces are the house, and which have data.
@@ -62,21 +68,21 @@ class Comparison:
     def amounts(self) -> dict[Measurements, dict[str, float]]:
         return {run: amounts(run, self.frames) for run in (self.predicted, self.truth, *self.twins)}
 
-    def figure(self, label: str, of_run: Callable[[Measurements], float | None], **details: Any) -> Figure:
-        """The prediction's figure, beside that of each twin that has the data for it."""
+    def metric(self, label: str, of_run: Callable[[Measurements], float | None], **details: Any) -> Metric:
+        """The prediction's metric, beside that of each twin that has the data for it."""
         twins = tuple(value for value in map(of_run, self.twins) if value is not None)
-        return Figure(label, of_run(self.predicted), twins=twins, **details)
+        return Metric(label, of_run(self.predicted), twins=twins, **details)
 
-    def gas_figure(
+    def gas_metric(
         self, label: str, of_run: Callable[[Measurements, GasMeasurements], float], **details: Any
-    ) -> Figure:
-        return self.figure(label, lambda run: of_run(run, run.gas) if run.gas else None, **details)
+    ) -> Metric:
+        return self.metric(label, lambda run: of_run(run, run.gas) if run.gas else None, **details)
 
-    def ratio_figure(self, label: str, amount: str, **details: Any) -> Figure:
+    def ratio_metric(self, label: str, amount: str, **details: Any) -> Metric:
         """The ratio to FDS of one of `amounts`."""
         true = self.amounts[self.truth][amount]
 
         def of_run(run: Measurements) -> float | None:
             return ratio(self.amounts[run][amount], true) if amount in self.amounts[run] else None
 
-        return self.figure(label, of_run, suffix="×", **({"note": "" if true else "FDS has none"} | details))
+        return self.metric(label, of_run, suffix="×", **({"note": "" if true else "FDS has none"} | details))

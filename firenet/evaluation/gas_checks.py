@@ -10,14 +10,14 @@ from firenet.evaluation.comparison import Comparison, ratio
 from firenet.evaluation.frames import Phase, steps_in
 from firenet.evaluation.gas_meter import ALOFT_M, COARSE_M, FINE_M, GasMeasurements
 from firenet.evaluation.measurements import LATE_S, Measurements, late_span
-from firenet.evaluation.verdicts import Check, Figure
+from firenet.evaluation.verdicts import Check, Metric
 
 FEWEST_HOT_CELL_FRAMES = 100
 """With fewer in a phase, a hot-volume ratio is mostly chance."""
 _NO_GAS = "Needs the gas of both runs; one holds wall data only."
 
 
-def _cell_residual(comparison: Comparison, truth: GasMeasurements, total: str, phase: Phase) -> Figure:
+def _cell_residual(comparison: Comparison, truth: GasMeasurements, total: str, phase: Phase) -> Metric:
     true = truth.cell_totals[total]
     peak = max(np.abs(true).max(), 1e-12)
 
@@ -25,8 +25,8 @@ def _cell_residual(comparison: Comparison, truth: GasMeasurements, total: str, p
         means = [values[phase.frames].mean(axis=0) for values in (gas.cell_totals[total], true)]
         return float(np.sqrt(np.mean(physics.residual(means[0], means[1], peak) ** 2)))
 
-    figure = comparison.gas_figure(f"{total} per {COARSE_M:g} m cell, rms residual, {phase.label}", rms)
-    return replace(figure, high=max([0.1, *figure.twins]))
+    metric = comparison.gas_metric(f"{total} per {COARSE_M:g} m cell, rms residual, {phase.label}", rms)
+    return replace(metric, high=max([0.1, *metric.twins]))
 
 
 def totals(comparison: Comparison) -> Check:
@@ -34,9 +34,9 @@ def totals(comparison: Comparison) -> Check:
     if (truth := comparison.true_gas) is None:
         return check
     heats = {"whole run": "heat_released"} | {p.label: f"heat_released_{p.key}" for p in comparison.phases}
-    figures = [comparison.ratio_figure(f"Heat released, {when}", key, low=0.9, high=1.1) for when, key in heats.items()]
-    figures += [_cell_residual(comparison, truth, name, p) for name in truth.cell_totals for p in comparison.phases]
-    return replace(check, figures=tuple(figures), note="")
+    metrics = [comparison.ratio_metric(f"Heat released, {when}", key, low=0.9, high=1.1) for when, key in heats.items()]
+    metrics += [_cell_residual(comparison, truth, name, p) for name in truth.cell_totals for p in comparison.phases]
+    return replace(check, figures=tuple(metrics), note="")
 
 
 def runaway(comparison: Comparison) -> Check:
@@ -61,29 +61,29 @@ def runaway(comparison: Comparison) -> Check:
         return growth / true_volume if true_volume else math.inf if growth > 0 else 0.0
 
     growth_label = "Growth of false fire, over FDS's hot volume"
-    figures = (
-        comparison.ratio_figure(f"Heat released, {late.label}", "heat_last_20s", low=0.9, high=1.1),
-        comparison.gas_figure("Difference between its two halves' ratios", drift, high=0.1, strict=True),
-        comparison.ratio_figure("Heat release at the last step", "last_step_heat", low=0.8, high=1.25),
-        comparison.gas_figure(growth_label, false_fire_growth, high=0.05)
+    metrics = (
+        comparison.ratio_metric(f"Heat released, {late.label}", "heat_last_20s", low=0.9, high=1.1),
+        comparison.gas_metric("Difference between its two halves' ratios", drift, high=0.1, strict=True),
+        comparison.ratio_metric("Heat release at the last step", "last_step_heat", low=0.8, high=1.25),
+        comparison.gas_metric(growth_label, false_fire_growth, high=0.05)
         if late.first >= steps
-        else Figure(growth_label, None, high=0.05, note=f"needs a run of {2 * LATE_S:g} s"),
+        else Metric(growth_label, None, high=0.05, note=f"needs a run of {2 * LATE_S:g} s"),
     )
-    return replace(check, figures=figures, note="")
+    return replace(check, figures=metrics, note="")
 
 
-def _widened(figure: Figure) -> Figure:
+def _widened(metric: Metric) -> Metric:
     """A limit that FDS itself misses grows, on both sides, to the twins' largest deviation."""
-    if all(replace(figure, value=twin).status == "passed" for twin in figure.twins):
-        return figure
-    deviation = max(abs(twin - 1) for twin in figure.twins)
+    if all(replace(metric, value=twin).status == "passed" for twin in metric.twins):
+        return metric
+    deviation = max(abs(twin - 1) for twin in metric.twins)
     if not math.isfinite(deviation):
-        return figure
+        return metric
     return replace(
-        figure,
-        low=min(1 - deviation, *figure.twins),
-        high=math.inf if figure.high == math.inf else max(1 + deviation, *figure.twins),
-        note="; ".join(filter(None, [figure.note, "limit widened, since a twin falls outside it"])),
+        metric,
+        low=min(1 - deviation, *metric.twins),
+        high=math.inf if metric.high == math.inf else max(1 + deviation, *metric.twins),
+        note="; ".join(filter(None, [metric.note, "limit widened, since a twin falls outside it"])),
     )
 
 
@@ -91,17 +91,17 @@ def placement(comparison: Comparison) -> Check:
     check = Check("5", "Fire placement", note=_NO_GAS)
     if (truth := comparison.true_gas) is None:
         return check
-    figures = []
+    metrics = []
     for size, hot in truth.hot.items():
         for phase in comparison.phases:
             label, amount = f"Hot volume at {size:g} m, {phase.label}", f"hot_volume_{size:g}m_{phase.key}"
             if (count := hot.counts[phase.frames].sum()) >= FEWEST_HOT_CELL_FRAMES:
-                figures.append(comparison.ratio_figure(label, amount, low=0.9, high=1.1))
+                metrics.append(comparison.ratio_metric(label, amount, low=0.9, high=1.1))
             else:
                 note = f"E_s stands in: FDS has {count} hot cell-frames"
-                figures.append(comparison.ratio_figure(label, f"stored_heat_{phase.key}", low=0.9, high=1.1, note=note))
-    figures.append(comparison.ratio_figure(f"E_s above {ALOFT_M:g} m", "heat_aloft", low=0.8))
-    return replace(check, figures=tuple(map(_widened, figures)), note="")
+                metrics.append(comparison.ratio_metric(label, f"stored_heat_{phase.key}", low=0.9, high=1.1, note=note))
+    metrics.append(comparison.ratio_metric(f"E_s above {ALOFT_M:g} m", "heat_aloft", low=0.8))
+    return replace(check, figures=tuple(map(_widened, metrics)), note="")
 
 
 def living_plume(comparison: Comparison) -> Check:
@@ -109,4 +109,4 @@ def living_plume(comparison: Comparison) -> Check:
     if comparison.true_gas is None:
         return check
     label = f"Deviation of W over time, {comparison.phases[-1].label}"
-    return replace(check, figures=(comparison.ratio_figure(label, "plume_liveliness", low=0.7),), note="")
+    return replace(check, figures=(comparison.ratio_metric(label, "plume_liveliness", low=0.7),), note="")

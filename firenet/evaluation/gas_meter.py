@@ -36,6 +36,8 @@ class HotCells:
 
 @dataclass(frozen=True, eq=False)
 class GasMeasurements:
+    """What the checks need of a run's gas."""
+
     cell_totals: dict[str, Float[np.ndarray, "frame cell"]]
     """HRR (kW), E_s (kJ) and M_Z (kg) in each 16 m cell that holds gas."""
     hot: dict[float, HotCells]
@@ -52,6 +54,8 @@ class GasMeasurements:
 
 
 class GasMeter:
+    """Takes a run's frames one at a time, and keeps only their `GasMeasurements`."""
+
     def __init__(self, scenario: Scenario, phase_starts: Sequence[int]) -> None:
         grid = scenario.grid
         self._ambient_c, self._phase_starts = scenario.ambient_c, phase_starts

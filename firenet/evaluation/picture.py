@@ -8,12 +8,13 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from firenet.evaluation.comparison import Comparison
-from firenet.evaluation.cut import cut_through_fire
+from firenet.evaluation.evaluator import Evaluation, input_files
 from firenet.evaluation.frames import PHASE_EDGES_S
-from firenet.evaluation.judge import Evaluation
+from firenet.evaluation.matching import as_long_as
 from firenet.evaluation.plots import HEAT_COLOURS, SOLID_COLOUR, draw_curves, name_of, rise_scale
+from firenet.evaluation.rasters import cut_through_fire
 from firenet.fields import STEP_S
-from firenet.files import atomic_path, refuse_existing
+from firenet.files import atomic_path, claim_output
 from firenet.scene import Scene, SceneLike, open_scene
 
 _SHARES_OF_RUN = (0.04, 0.1, 0.3, 1.0)
@@ -26,13 +27,16 @@ def save_picture(
 ) -> None:
     """A PNG: the temperature on a vertical cut along the wind at four times, above heat release and dose."""
     prediction, truth = open_scene(prediction), open_scene(truth)
-    refuse_existing(Path(path), overwrite)
-    _draw(prediction, truth, Comparison.of_scenes(prediction, truth, twins, PHASE_EDGES_S), path, overwrite)
+    twins = [twins] if isinstance(twins, SceneLike) else twins
+    with claim_output(path, overwrite, input_files(prediction, truth, *twins)):
+        prediction = as_long_as(prediction, truth)
+        _draw(prediction, truth, Comparison.of_scenes(prediction, truth, twins, PHASE_EDGES_S), path, overwrite)
 
 
 def write_picture(evaluation: Evaluation, path: Path | str, overwrite: bool = False) -> None:
     """`save_picture` for runs that have been measured already."""
-    _draw(evaluation.prediction, evaluation.truth, evaluation.comparison, path, overwrite)
+    with claim_output(path, overwrite, evaluation.inputs):
+        _draw(evaluation.prediction, evaluation.truth, evaluation.comparison, path, overwrite)
 
 
 def _draw(prediction: Scene, truth: Scene, comparison: Comparison, path: Path | str, overwrite: bool) -> None:

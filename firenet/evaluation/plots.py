@@ -27,7 +27,9 @@ CURVES: dict[str, Series] = {
 
 
 def name_of(prediction: Scene) -> str:
-    return "FireNet" if prediction.origin == "prediction" else "FDS, scored run"
+    if prediction.origin == "fds":
+        return "FDS, scored run"
+    return "FireNet, extrapolated" if prediction.provenance and prediction.provenance.extrapolated else "FireNet"
 
 
 def rise_scale(rises: Float[np.ndarray, "..."]) -> PowerNorm:

@@ -6,9 +6,9 @@ import jinja2
 import numpy as np
 
 from firenet.evaluation import report_images
-from firenet.evaluation.judge import Evaluation
+from firenet.evaluation.evaluator import Evaluation
 from firenet.evaluation.plots import name_of
-from firenet.files import atomic_path
+from firenet.files import atomic_path, claim_output
 from firenet.physics import FLUX_LIMIT
 
 _HEADLINES = {
@@ -23,7 +23,7 @@ def _headlines(evaluation: Evaluation) -> list[dict[str, object]]:
     ours, theirs = comparison.amounts[comparison.predicted], comparison.amounts[comparison.truth]
     return [
         {
-            "figure": comparison.ratio_figure(title, name),
+            "metric": comparison.ratio_metric(title, name),
             "amounts": f"{ours[name] / scale:,.1f} against {theirs[name] / scale:,.1f} {unit}",
         }
         for name, (title, unit, scale) in _HEADLINES.items()
@@ -38,7 +38,7 @@ def write_report(evaluation: Evaluation, path: Path | str, overwrite: bool = Fal
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
     frames = report_images.shown_frames(evaluation.comparison.frames)
-    with atomic_path(path, overwrite) as scratch:
+    with claim_output(path, overwrite, evaluation.inputs), atomic_path(path, overwrite) as scratch:
         page = environment.get_template("report.html.jinja").render(
             evaluation=evaluation,
             scenario=evaluation.truth.scenario,

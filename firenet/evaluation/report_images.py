@@ -11,10 +11,9 @@ from matplotlib.colors import Normalize, to_hex, to_rgba_array
 from matplotlib.figure import Figure
 from PIL import Image
 
-from firenet.evaluation.cut import cut_through_fire
-from firenet.evaluation.house_net import house_net
-from firenet.evaluation.judge import Evaluation
+from firenet.evaluation.evaluator import Evaluation
 from firenet.evaluation.plots import CURVES, HEAT_COLOURS, SOLID_COLOUR, draw_curves, name_of, rise_scale
+from firenet.evaluation.rasters import cut_through_fire, house_net
 from firenet.physics import FLUX_LIMIT
 
 MOST_FRAMES = 201

@@ -11,7 +11,7 @@ from firenet.archive import load_archive, save_archive
 from firenet.errors import FireNetError
 from firenet.evaluation.frames import PHASE_EDGES_S, phase_starts, scene_frames
 from firenet.evaluation.gas_meter import GasMeasurements, HotCells
-from firenet.evaluation.matching import require_match
+from firenet.evaluation.matching import require_fds_run, require_match
 from firenet.evaluation.measurements import Measurements, measure_frames
 from firenet.evaluation.wall_meter import WallMeasurements
 from firenet.evaluation.windows import WINDOW_FIELDS, distances, window_ends
@@ -23,6 +23,8 @@ SHIPPED = "cabin_twins"
 
 @dataclass(frozen=True, eq=False)
 class Twin:
+    """What the checks need of one twin."""
+
     name: str
     measurements: Measurements
     window_distances: Float[np.ndarray, "window field"] | None
@@ -30,6 +32,7 @@ class Twin:
 
 
 def _measured(twin: Scene, truth: Scene, frames: int, phase_edges_s: Sequence[float]) -> Twin:
+    require_fds_run(twin, "a twin")
     require_match(twin, truth)
     if len(twin) < len(truth):
         raise FireNetError(

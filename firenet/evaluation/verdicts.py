@@ -1,4 +1,4 @@
-"""What a check is: figures, the limits on them, and the verdict that follows."""
+"""What a check is: metrics, the limits on them, and the verdict that follows."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ Status = Literal["passed", "failed", "not measured", "shown"]
 
 
 @dataclass(frozen=True)
-class Figure:
+class Metric:
     """One number. Without limits it is only shown."""
 
     label: str
@@ -20,7 +20,7 @@ class Figure:
     strict: bool = False
     """Whether a value equal to `high` fails."""
     twins: tuple[float, ...] = ()
-    """The same figure for FDS run again."""
+    """The same metric for FDS run again."""
     note: str = ""
     spec: str = ".3f"
     suffix: str = ""
@@ -58,18 +58,24 @@ class Figure:
         return " to ".join(dict.fromkeys(format(end, self.spec) for end in ends))
 
 
+Figure = Metric
+
+
 @dataclass(frozen=True)
 class Check:
+    """One acceptance check."""
+
     key: str
     """`1` to `9`, `living_plume` or `cold_start`."""
     title: str
-    figures: tuple[Figure, ...] = ()
+    figures: tuple[Metric, ...] = ()
+    """Its metrics, named as in the JSON."""
     note: str = ""
 
     @property
     def status(self) -> Status:
-        """One failed figure fails the check, and it passes only with nothing missing."""
-        found = {figure.status for figure in self.figures}
+        """One failed metric fails the check, and it passes only with nothing missing."""
+        found = {metric.status for metric in self.figures}
         if "failed" in found:
             return "failed"
         return "passed" if found and "not measured" not in found else "not measured"

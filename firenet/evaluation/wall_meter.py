@@ -14,6 +14,8 @@ from firenet.scene import Scenario
 
 @dataclass(frozen=True, eq=False)
 class WallMeasurements:
+    """What the checks need of a run's faces."""
+
     house_power_kw: Float[np.ndarray, " frame"]
     """Net heat into the house."""
     house_area_above_m2: Float[np.ndarray, " frame"]
@@ -38,6 +40,8 @@ class WallMeasurements:
 
 
 class WallMeter:
+    """Takes a run's frames one at a time, and keeps only their `WallMeasurements`."""
+
     def __init__(self, scenario: Scenario) -> None:
         faces, count = scenario.faces, len(scenario.faces)
         self._house = np.flatnonzero(faces.recorded_house)

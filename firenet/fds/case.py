@@ -14,7 +14,7 @@ from firenet.fds.input.unmodelled import find_unmodelled
 from firenet.fds.output.as_run import walls_as_run
 from firenet.fds.output.boundaries import Boundaries
 from firenet.fds.output.smv import Smv
-from firenet.fds.output.timeline import common_timeline, interval_problem
+from firenet.fds.output.timeline import common_timeline, too_long_interval_s
 from firenet.fds.output.totals import read_totals
 from firenet.fds.output.volumes import Volumes
 from firenet.fds.scenario import Names, build_scenario
@@ -125,16 +125,26 @@ class Case:
 
     def _refuse_unusable_output(self, smv: Smv) -> None:
         """With every cause at once, since each would otherwise cost the user another run of FDS."""
-        problems: list[str | None] = []
-        for output, what, kind in ((self._volumes, "volumes", "SL3D"), (self._boundaries, "walls", "BNDF")):
-            asked_s = _interval_s(self.deck, kind)
-            problems += [interval_problem(f, self.deck.start_s, what, f"DT_{kind}", asked_s) for f in output.files[:1]]
-            problems += output.problems
-        if causes := "; ".join(dict.fromkeys(filter(None, problems))):
+        if causes := "; ".join([*self._interval_problems(), *self._volumes.problems, *self._boundaries.problems]):
             raise FireNetError(
                 f"{smv.path} cannot be imported: {causes}. "
                 f"`firenet check {self.deck.path.name}` prints the lines to add before FDS is run again."
             )
+
+    def _interval_problems(self) -> Iterator[str]:
+        outputs = {("volumes", "SL3D"): self._volumes.files, ("walls", "BNDF"): self._boundaries.files}
+        found = {key: too_long_interval_s(files[0], self.deck.start_s) for key, files in outputs.items() if files}
+        on_time = {kind for _, kind in found if (_interval_s(self.deck, kind) or np.inf) <= STEP_S}
+        # FDS writes at most once in a time step, which then holds back every output alike.
+        if on_time and all(found.values()):
+            yield (
+                f"FDS's own time step is about {min(filter(None, found.values())):.2g} s, too long for a frame every "
+                f"{STEP_S} s (set DT={STEP_S / 2} on &TIME)"
+            )
+            found = {key: interval for key, interval in found.items() if key[1] not in on_time}
+        for (what, kind), interval in found.items():
+            if interval:
+                yield f"{what} are {interval:.2g} s apart, not {STEP_S} s (set DT_{kind}={STEP_S} on &DUMP)"
 
     def _output_notes(self, scenario: Scenario) -> Iterator[str]:
         if not self.has_gas:
@@ -173,13 +183,16 @@ class Case:
         """The arrays are reused by the next call."""
         return self._volumes.read(self._timeline, batch)
 
+    def read_walls(self, batch: slice) -> dict[str, Float[np.ndarray, "frame face"]]:
+        return self._boundaries.read(self._timeline, batch)
+
     def face_frames(self, scenario: Scenario) -> Iterator[tuple[slice, dict[str, Float[np.ndarray, "frame face"]]]]:
         """Every face field, a batch at a time. Those that FDS does not write are integrated as the model does it."""
         properties = scenario.face_properties
         memory = physics.initial_memory(properties)
         steps = np.diff(self.times, prepend=self.times[0])
         for batch in self.batches():
-            walls = self._boundaries.read(self._timeline, batch)
+            walls = self.read_walls(batch)
             history = {name: np.empty_like(walls["net_flux"]) for name in memory}
             for row, step_s in enumerate(steps[batch].tolist()):
                 if step_s:

@@ -16,13 +16,17 @@ from pydantic import TypeAdapter
 from firenet.errors import FireNetError
 from firenet.fields import CORE, FIELDS, Field, FieldSet
 from firenet.files import DATA, readable
+from firenet.memory import require_memory
 from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario, read_text
 from firenet.scene.provenance import Provenance
-from firenet.scene.validation import read_array, validate_fields, validate_frames, validate_scenario
+from firenet.scene.validation import read_array, scenario_bytes, validate_fields, validate_frames, validate_scenario
 
 BATCH_VALUES = 2**22
 """How many values of a field are read or written at once when streaming."""
 
+_OPENING_COPIES = 3
+"""Of the scenario's arrays, while they are read and validated."""
+_MEMORY_MEND = "Close other programs, or use a machine with more."
 _MALFORMED = (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError)
 
 
@@ -54,6 +58,7 @@ class Scene:
             self._check_format()
             self.origin: Origin = read_text(self._file, "origin")
             self.storage: Storage = read_text(self._file, "storage")
+            require_memory(_OPENING_COPIES * scenario_bytes(self._file), f"Opening {self.path}", _MEMORY_MEND)
             self.scenario = read_scenario(self._file["scenario"])
             self.times: Float[np.ndarray, " frame"] = read_array(self._file, "times")
             self.fields = self._read_fields()
@@ -126,6 +131,11 @@ class Scene:
     def require_gas(self) -> None:
         if not self.has_gas:
             raise FireNetError(f"{self.path} holds wall data only. Use a run that has its 3-D slices.")
+
+    def require_memory(self, per_corner: int, per_face: int, doing: str) -> None:
+        """Before work that takes so many bytes for each corner and each face."""
+        needed = per_corner * self.scenario.grid.corner_count + per_face * len(self.scenario.faces)
+        require_memory(needed, f"{doing} {self.path}", _MEMORY_MEND)
 
     def read(self, name: str, frames: int | slice = slice(None)) -> Float[np.ndarray, "*frame n"]:
         """One field, over corners or faces, for one frame or a range of frames."""

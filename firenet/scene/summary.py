@@ -1,4 +1,4 @@
-"""A scene in a few figures."""
+"""A scene in a few numbers."""
 
 from dataclasses import asdict
 from typing import Any
@@ -11,9 +11,10 @@ from firenet.scene.scenario import WIND_HEIGHT_M
 
 
 def describe(scene: SceneLike) -> dict[str, Any]:
-    """What `firenet info` shows. Figures that need the gas are None for a scene without it, or after a runaway."""
+    """What `firenet info` shows. Values that need the gas are None for a scene without it, or after a runaway."""
     scene = open_scene(scene)
     scenario, grid = scene.scenario, scene.scenario.grid
+    scene.require_memory(30, 50, "Describing")
     peak_c, z = None, grid.low[2] + WIND_HEIGHT_M
     if scene.has_gas:
         hottest = np.max([scene.read("temperature", frames).max() for frames in scene.batches()])

@@ -21,6 +21,12 @@ def read_array(group: h5py.Group, name: str) -> np.ndarray:
     return np.asarray(dataset[()])
 
 
+def scenario_bytes(file: h5py.File) -> int:
+    """Of the arrays that grow with the domain. One that `read_array` will refuse counts for nothing."""
+    arrays = [file["scenario/cell_kind"], *file["scenario/faces"].values(), *file["scenario/obstructions"].values()]
+    return sum(array.nbytes for array in arrays if array.nbytes <= _LARGEST_ARRAY_BYTES)
+
+
 def validate_scenario(scenario: Scenario) -> None:
     grid, faces, boxes = scenario.grid, scenario.faces, scenario.obstructions
     _require(bool(grid.blocks) and all(min(*b.cells, b.cell_size) > 0 for b in grid.blocks), "a block is empty")

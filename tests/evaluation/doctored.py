@@ -24,7 +24,7 @@ def from_frame(first, value):
     return lambda values, frames: np.where(frames >= first, np.float32(value), values)
 
 
-def saved(scene, path, scenario=None, gas=True, storage="lossless"):
+def saved(scene, path, scenario=None, gas=True, storage="lossless", origin="prediction", provenance=None):
     """The scene as the model would write it: fluxes derived, and no face burning while cold or empty."""
     scenario, properties = scenario or scene.scenario, scene.scenario.face_properties
     values = {name: scene.read(name, slice(len(scene))) for name in field_names(scene)}
@@ -32,7 +32,7 @@ def saved(scene, path, scenario=None, gas=True, storage="lossless"):
     has_fuel = np.roll(values["fuel"], 1, axis=0) > 0
     is_cold = (np.maximum.accumulate(values["wall_temperature"]) < properties.ignition_c) & (properties.ignites > 0)
     values["burning_rate"] = values["burning_rate"] * (has_fuel & ~is_cold)
-    with write_scene(path, scenario, len(scene), "prediction", storage, gas) as writer:
+    with write_scene(path, scenario, len(scene), origin, storage, gas, provenance=provenance) as writer:
         writer.append(scene.times, values)
     return Scene(path)
 
@@ -58,5 +58,5 @@ def failed(evaluation):
     return {key for key, check in evaluation.checks.items() if check.status == "failed"}
 
 
-def failed_figures(check):
-    return [figure.label for figure in check.figures if figure.status == "failed"]
+def failed_metrics(check):
+    return [metric.label for metric in check.figures if metric.status == "failed"]

@@ -12,7 +12,7 @@ from firenet.evaluation.model_checks import cold_start, short_windows
 from firenet.evaluation.twins import measure_twins
 from firenet.fields import FIELDS
 from firenet.grid.faces import Role
-from tests.evaluation.doctored import Doctored, NoChange, failed, failed_figures, from_frame, saved
+from tests.evaluation.doctored import Doctored, NoChange, failed, failed_metrics, from_frame, saved
 
 FIRST_MINUTE = 121
 PHASES = [Phase(0, 40), Phase(40, 120)]
@@ -44,7 +44,7 @@ def test_a_rollout_in_which_nothing_changes_fails_all_but_the_bounds(minute):
 
 def test_no_change_fails_the_short_windows_in_every_field(minute, twin):
     check = short_windows(NoChange(minute.scenario), minute, measure_twins([twin], minute, len(minute)), PHASES)
-    assert [label[0] for label in failed_figures(check)] == ["T", "U", "V", "W"]
+    assert [label[0] for label in failed_metrics(check)] == ["T", "U", "V", "W"]
 
 
 def test_the_true_future_passes_the_short_windows_but_not_without_a_twin(minute, twin):
@@ -81,7 +81,7 @@ def test_a_late_runaway_fails_only_its_own_check(cabin_scene):
     runaway = Doctored(cabin_scene, hrrpuv=lambda values, frames: values * (1 + (frames - 380).clip(0) / 40))
     evaluation = evaluate(runaway, cabin_scene)
     assert failed(evaluation) == {"2"}
-    assert failed_figures(evaluation.checks["2"]) == [
+    assert failed_metrics(evaluation.checks["2"]) == [
         "Heat released, 180–200 s",
         "Difference between its two halves' ratios",
         "Heat release at the last step",
@@ -91,21 +91,21 @@ def test_a_late_runaway_fails_only_its_own_check(cabin_scene):
 def test_growing_false_fire_fails_the_runaway_check(minute):
     upwind = minute.scenario.grid.corner_positions()[:, 0] < 6
     spreading = Doctored(minute, FIRST_MINUTE, temperature=lambda t, frames: t + 100 * (frames > 110) * upwind)
-    assert failed_figures(evaluate(spreading, minute).checks["2"]) == ["Growth of false fire, over FDS's hot volume"]
+    assert failed_metrics(evaluate(spreading, minute).checks["2"]) == ["Growth of false fire, over FDS's hot volume"]
 
 
 @pytest.mark.parametrize("origin", ["fds", "prediction"])
 def test_a_shed_that_burns_while_cold_fails_the_ignition_check_twice(minute, origin):
     shed = minute.scenario.faces.role == Role.PMMA
     early = Doctored(minute, 41, origin, burning_rate=lambda rate, frames: rate + 0.01 * shed * (frames >= 4))
-    assert len(failed_figures(evaluate(early, Doctored(minute, 41)).checks["6"])) == 2
+    assert len(failed_metrics(evaluate(early, Doctored(minute, 41)).checks["6"])) == 2
 
 
 def test_a_shed_that_is_hot_three_seconds_early_fails_on_its_first_ignition(minute):
     shed = minute.scenario.faces.role == Role.PMMA
     early = Doctored(minute, 41, wall_temperature=lambda t, frames: t + 400 * shed * (frames >= 20))
     evaluation = evaluate(early, Doctored(minute, 41))
-    assert failed_figures(evaluation.checks["6"]) == ["First ignition of shed 1, s after FDS's"]
+    assert failed_metrics(evaluation.checks["6"]) == ["First ignition of shed 1, s after FDS's"]
     assert evaluation.ratios["first_ignition_error_s"] == -3
 
 
@@ -126,9 +126,9 @@ def test_a_blurred_plume_fails_only_the_living_plume(minute):
 )
 def test_broken_bookkeeping_fails_where_rounding_does_not(tiny_scene, tmp_path, storage, fault, key, label):
     sound = saved(tiny_scene, tmp_path / "sound.h5", storage=storage)
-    assert not failed(evaluate(sound, sound))
-    check = evaluate(Doctored(sound, origin="prediction", **fault), sound).checks[key]
-    assert any(label in found for found in failed_figures(check))
+    assert not failed(evaluate(sound, Doctored(sound)))
+    check = evaluate(Doctored(sound, origin="prediction", **fault), Doctored(sound)).checks[key]
+    assert any(label in found for found in failed_metrics(check))
 
 
 @pytest.mark.parametrize(
@@ -148,4 +148,4 @@ def test_fire_from_nothing_fails_the_cold_start(tiny_scene, field, value, label)
                 yield time_s, frame | ({field: np.full_like(frame[field], value)} if time_s == 2 else {})
 
     assert cold_start(NoChange(tiny_scene.scenario), tiny_scene.scenario, 12).status == "passed"
-    assert failed_figures(cold_start(Smouldering(tiny_scene.scenario), tiny_scene.scenario, 12)) == [label]
+    assert failed_metrics(cold_start(Smouldering(tiny_scene.scenario), tiny_scene.scenario, 12)) == [label]

@@ -5,9 +5,9 @@ import pytest
 
 from firenet.errors import FireNetError
 from firenet.evaluation import measure, measure_frames, ratios
-from firenet.evaluation.buildings import pmma_buildings
 from firenet.evaluation.frames import scene_frames
 from firenet.evaluation.measurements import amounts
+from firenet.evaluation.wall_checks import pmma_buildings
 from firenet.grid.faces import Role
 from tests.evaluation.doctored import NoChange
 

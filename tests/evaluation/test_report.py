@@ -10,8 +10,7 @@ from rich.console import Console
 
 from firenet.errors import FireNetError
 from firenet.evaluation import evaluate, print_table, save_picture, write_report
-from firenet.evaluation.cut import cut_through_fire
-from firenet.evaluation.house_net import house_net
+from firenet.evaluation.rasters import cut_through_fire, house_net
 from firenet.grid.faces import Role
 from firenet.scene.forcing import Ramp, Wind
 from tests.evaluation.doctored import Doctored, from_frame, saved
@@ -41,7 +40,7 @@ def evaluation(tiny_scene, tmp_path_factory):
     """A prediction that blows up at frame 6, of a scene with markup for names."""
     names = (MARKUP,) * len(tiny_scene.scenario.obstruction_names)
     scenario = replace(tiny_scene.scenario, name=MARKUP, title=MARKUP, obstruction_names=names)
-    truth = saved(tiny_scene, tmp_path_factory.mktemp("report") / "truth.h5", scenario)
+    truth = saved(tiny_scene, tmp_path_factory.mktemp("report") / "truth.h5", scenario, origin="fds")
     blown = dict.fromkeys(("temperature", "hrrpuv", "net_flux"), from_frame(6, np.nan))
     return evaluate(Doctored(truth, origin="prediction", **blown), truth, [truth])
 
@@ -56,7 +55,7 @@ def page(evaluation):
 def test_the_report_holds_every_check_and_loads_nothing(page, evaluation):
     links = [found[name] for _, found in page.tags for name in ("src", "href") if name in found]
     assert links and all(link.startswith(("data:", "#")) for link in links)
-    assert all(figure.label in page.text for check in evaluation.checks.values() for figure in check.figures)
+    assert all(metric.label in page.text for check in evaluation.checks.values() for metric in check.figures)
 
 
 def test_titles_and_ids_stay_text(page, evaluation):
@@ -78,7 +77,7 @@ def test_a_report_is_not_overwritten_unasked(page, evaluation):
 
 
 def test_wall_data_alone_gives_a_report_of_the_house(tiny_scene, tmp_path):
-    walls = saved(tiny_scene, tmp_path / "walls.h5", gas=False)
+    walls = saved(tiny_scene, tmp_path / "walls.h5", gas=False, origin="fds")
     write_report(evaluate(walls, walls), tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
     assert len(page.images("Dose")) == 2 and not page.images("Gas temperature")

@@ -36,7 +36,7 @@ def test_the_twins_give_the_known_ratios(evaluation, key):
 
 def test_a_twin_passes_once_the_twins_widen_the_placement_limit(evaluation):
     assert not failed(evaluation)
-    (widened,) = [figure for figure in evaluation.checks["5"].figures if "widened" in figure.note]
+    (widened,) = [metric for metric in evaluation.checks["5"].figures if "widened" in metric.note]
     assert widened.label == "Hot volume at 4 m, 20–60 s"
     assert (widened.low, widened.high) == pytest.approx((0.893, 1.107), abs=0.01)
 

@@ -124,8 +124,8 @@ def test_an_unknown_reference_flux_is_fitted(case, import_edited):
 
 
 def test_import_lists_physics_that_prediction_refuses(case, import_edited):
-    replace_text(case / "tiny.fds", "&TAIL", "&HVAC ID='fan' /\n&TAIL")
-    assert import_edited().scenario.notes[0].startswith("Not modelled: HVAC")
+    replace_text(case / "tiny.fds", "&TAIL", "&ZONE XYZ=1,1,1 /\n&TAIL")
+    assert import_edited().scenario.notes[0].startswith("Not modelled: ZONE")
 
 
 def test_import_leaves_the_case_alone_and_torch_unloaded(case, tmp_path):

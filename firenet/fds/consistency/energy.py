@@ -38,10 +38,10 @@ class Energy:
         return cls(times_s, best, (1 - _ROUNDING_SHARE) * best, (1 + _ROUNDING_SHARE) * best)
 
     @classmethod
-    def sampled(cls, times_s: Series, frames_s: Series, power_kw: Series, share: float) -> "Energy":
+    def sampled(cls, times_s: Series, frames_s: Series, power_kw: Series, error_kw: Series) -> "Energy":
         """From the power in each frame. Between two frames it may have been anywhere from the one to the other."""
-        ends = np.array([power_kw[:-1], power_kw[1:]])
-        means = ends.mean(axis=0), (1 - share) * ends.min(axis=0), (1 + share) * ends.max(axis=0)
+        low, high = power_kw - error_kw, power_kw + error_kw
+        means = (power_kw[:-1] + power_kw[1:]) / 2, np.minimum(low[:-1], low[1:]), np.maximum(high[:-1], high[1:])
         return cls(times_s, *(_cumulative(times_s, frames_s, mean) for mean in means))
 
     @classmethod

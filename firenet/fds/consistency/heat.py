@@ -1,16 +1,17 @@
 """The heat that the input prescribes and the heat in the frames, each against `_hrr.csv`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from firenet.fds.case import Case
-from firenet.fds.consistency.energy import Energy, first_mismatch
+from firenet.fds.consistency.energy import Energy, Series, first_mismatch
 from firenet.fds.input.burning import read_fuels
-from firenet.fds.output.timeline import written_apart
+from firenet.fds.output.timeline import SAME_INSTANT_S, written_apart
 from firenet.fields import STEP_S
+from firenet.grid.blocks import Grid
 from firenet.grid.faces import Role
 from firenet.scene.forcing import Source
 from firenet.scene.scenario import Scenario
@@ -22,8 +23,24 @@ _SAMPLED_SHARE = 0.08
 _VEGETATION_SHARE = 0.05
 _UNBURNT_SHARE = 0.75
 """Above these, the scene gets a note."""
+_FASTEST_BURNING_S = 0.01
+"""The least time in which all the fuel released so far could burn."""
 _RAMP_INTERVALS = 5000
 _SWITCHES = ("DEVC_ID", "CTRL_ID", "SPREAD_RATE")
+
+
+def _on_seams(grid: Grid) -> Bool[np.ndarray, " corner"]:
+    """The corners on a side of a mesh that meets cells of another size. FDS's means there gain or lose heat."""
+    seams, sizes = np.zeros(grid.corner_count, bool), grid.cell_sizes
+    lows, highs = grid.origins, grid.origins + grid.cell_counts * sizes[:, None]
+    for number, size in enumerate(sizes):
+        overlap = np.minimum(highs, highs[number]) - np.maximum(lows, lows[number])
+        touching = ~np.isclose(sizes, size, rtol=0.01) & (overlap > -size / 100).all(axis=1)
+        first = np.floor((np.maximum(lows[touching], lows[number]) - lows[number]) / size + 0.01).astype(int)
+        last = np.ceil((np.minimum(highs[touching], highs[number]) - lows[number]) / size - 0.01).astype(int)
+        for low, high in zip(first, last + 1, strict=True):
+            grid.corner_view(seams, number)[tuple(map(slice, low, high))] = True
+    return seams
 
 
 class HeatCheck:
@@ -32,6 +49,7 @@ class HeatCheck:
     def __init__(self, case: Case, scenario: Scenario) -> None:
         self._case, self._scenario, self._fuels = case, scenario, read_fuels(case.deck)
         self._rows_s = case.totals["Time"]
+        self._tabled_fuels = [fuel for fuel in self._fuels if f"MLR_{fuel}" in case.totals]
         users = (record for group in ("VENT", "OBST", "INIT", "RAMP") for record in case.deck[group])
         self._has_switches = any(name in record for record in users for name in _SWITCHES)
         grid, faces = scenario.grid, scenario.faces
@@ -43,6 +61,7 @@ class HeatCheck:
             for source in self._heaters:
                 heated[grid.corners_of_cells(source.strength.cells)] = True
             self._sums["gas"] = "hrrpuv", grid.corner_volumes.astype(np.float32)
+            self._sums["seams"] = "hrrpuv", (grid.corner_volumes * _on_seams(grid)).astype(np.float32)
             self._sums["heated gas"] = "hrrpuv", (grid.corner_volumes * heated).astype(np.float32)
         self._vapour_of_face = np.array([surface.vapour or "" for surface in scenario.surfaces])[faces.surface]
         for fuel, heat in self._fuels.items():
@@ -63,7 +82,7 @@ class HeatCheck:
         yield from (("HRR", what) for what in self._input_against_frames())
 
     def notes(self) -> Iterator[str]:
-        heat, tabled = self._tabled("HRR"), [fuel for fuel in self._fuels if f"MLR_{fuel}" in self._case.totals]
+        heat, tabled = self._tabled("HRR"), self._tabled_fuels
         fuel_kj = sum(self._released(fuel).total for fuel in tabled)
         supplied_kj = fuel_kj + self._prescribed(self._heaters).total
         if self._scenario.vegetation_kg and supplied_kj > 0:
@@ -86,9 +105,7 @@ class HeatCheck:
 
     def _input_against_frames(self) -> Iterator[str]:
         if self._case.has_gas:
-            heated = self._sampled("heated gas").or_less()  # flames may add to it
-            if apart := first_mismatch(self._prescribed(self._heaters), heated, span_s=2):
-                yield f"{apart.when} the input heats cells with {apart.first}, where the run has {apart.second}"
+            yield from self._heaters_against_frames()
         for fuel in self._fuels:  # particles may give the rest
             given, burners = self._prescribed(self._sources_of(fuel)), self._sampled(f"burners of {fuel}")
             if apart := first_mismatch(given, burners.or_more(), span_s=2):
@@ -98,12 +115,30 @@ class HeatCheck:
         if fuel in used and abs(self._fuels[fuel] - heat) > 2 * _EXACT_SHARE * heat:
             yield f"{fuel} burns with {self._fuels[fuel]:,.0f} kJ/kg in the input, and {heat:,.0f} kJ/kg in the run"
 
+    def _heaters_against_frames(self) -> Iterator[str]:
+        """Flames only add to the heat in the heated cells, and there are none before fuel has been released."""
+        times, (early_s, late_s) = self._case.times[1:], self._timing(self._heaters)
+        given = np.array([self._power_of(self._heaters)(times + shift) for shift in (0, early_s, -late_s)])
+        heated, whole, seams = (self._power_kw[name][1:] for name in ("heated gas", "gas", "seams"))
+        negligible = seams + 0.01 * given.max(initial=0)
+        too_low = heated < (1 - _SAMPLED_SHARE) * given.min(axis=0) - negligible
+        too_high = np.zeros(len(times), bool)
+        if self._heaters and self._tabled_fuels == list(self._fuels):
+            fuel_kj = sum((self._released(fuel).best for fuel in self._fuels), np.zeros(len(self._rows_s)))
+            so_far_kj = np.append(fuel_kj, np.inf)[np.searchsorted(self._rows_s, times - SAME_INSTANT_S)]
+            too_high = whole > (1 + _SAMPLED_SHARE) * given.max(axis=0) + negligible + so_far_kj / _FASTEST_BURNING_S
+        for frame in np.flatnonzero(too_low | too_high)[:1]:
+            powers = given[0, frame], (heated if too_low[frame] else whole)[frame]
+            yield "at {:.1f} s the input heats cells with {:,.0f} kW, and the run with {:,.0f} kW".format(
+                times[frame], *powers
+            )
+
     def _input_against_table(self) -> Iterator[str]:
         table, heat, heaters = self._case.totals_path.name, self._tabled("HRR"), self._prescribed(self._heaters)
         if apart := first_mismatch(heaters.or_more(), heat, span_s=1):
             yield f"{apart.when} the input's heat sources give {apart.first}, and {table} has {apart.second} in all"
-        tabled = [fuel for fuel in self._fuels if f"MLR_{fuel}" in self._case.totals]
-        if len(tabled) == len(self._fuels):
+        tabled = self._tabled_fuels
+        if tabled == list(self._fuels):
             # Fuel may burn late or never, so this bound holds only for sums from the start.
             supplied = sum(map(self._released, tabled), heaters)
             if apart := first_mismatch(supplied.or_less(), heat, span_s=None):
@@ -129,14 +164,22 @@ class HeatCheck:
         return self._prescribed(self._sources_of(fuel)) + self._sampled(f"walls of {fuel}")
 
     def _prescribed(self, sources: Sequence[Source]) -> Energy:
-        power = replace(self._scenario, sources=tuple(sources)).prescribed_power_kw
-        # FDS reads a ramp from a table, at the end of each time step. A switch acts from the step after its time.
-        table_s = max((np.ptp(source.law.ramp.x) for source in sources), default=0) / _RAMP_INTERVALS
-        early_s, late_s = min(0.6 * STEP_S + table_s, STEP_S), STEP_S if self._has_switches else min(table_s, STEP_S)
-        return Energy.prescribed(self._rows_s, power, _EXACT_SHARE, early_s, late_s)
+        early_s, late_s = self._timing(sources)
+        # FDS releases through each time step the power at its end, which is half a step early on average.
+        return Energy.prescribed(self._rows_s, self._power_of(sources), _EXACT_SHARE, early_s + 0.6 * STEP_S, late_s)
+
+    def _power_of(self, sources: Sequence[Source]) -> Callable[[Series], Series]:
+        return replace(self._scenario, sources=tuple(sources)).prescribed_power_kw
+
+    def _timing(self, sources: Sequence[Source]) -> tuple[float, float]:
+        """How early and how late FDS may be: it reads a ramp from a table, and a switch acts from the next step."""
+        table_s = min(max((np.ptp(source.law.ramp.x) for source in sources), default=0) / _RAMP_INTERVALS, STEP_S)
+        return table_s, STEP_S if self._has_switches else table_s
 
     def _sampled(self, name: str) -> Energy:
-        return Energy.sampled(self._rows_s, self._case.times, self._power_kw[name], _SAMPLED_SHARE)
+        power = self._power_kw[name]
+        error = _SAMPLED_SHARE * power + (self._power_kw["seams"] if name == "gas" else 0)
+        return Energy.sampled(self._rows_s, self._case.times, power, error)
 
     def _tabled(self, column: str, factor: float = 1.0) -> Energy:
         return Energy.tabled(self._rows_s, factor * self._case.totals[column])

@@ -23,7 +23,9 @@ def _records(rows: np.ndarray) -> np.ndarray:
 
 
 def _labels(field: Field) -> list[str]:
-    return [str(field.quantity), str(field.short_name), field.unit]
+    """A scene file may describe fields of its own, in any text."""
+    labels = (str(field.quantity), field.short_name or field.name, field.unit)
+    return [one_line(label).encode("ascii", "replace")[:30].decode() for label in labels]
 
 
 def _start_file(path: Path, field: Field, headers: Sequence[Sequence[int]]) -> None:
@@ -75,33 +77,43 @@ def _write_boundaries(
 
 
 def refuse_fds_run(scene: Scene, folder: Path) -> None:
-    """The export has the very names of FDS's own results. Only FDS's `.smv` names an input file."""
-    path = folder / f"{file_stem(scene.scenario.name)}.smv"
-    if path.is_file() and re.search(rb"(?m)^INPF\b", path.read_bytes()):
+    """The export has the very names of FDS's own results."""
+    stem = file_stem(scene.scenario.name)
+    if (smv := folder / f"{stem}.smv").is_file():
+        is_run = bool(re.search(rb"(?m)^INPF\b", smv.read_bytes()))  # only FDS's names an input file
+    else:
+        is_run = any(folder.glob(f"{stem}_[0-9]*_[0-9]*.[sb]f"))  # a RESULTS_DIR
+    if is_run:
         raise FireNetError(f"{folder} holds an FDS run, whose results the export would replace. Choose another folder.")
+
+
+def _title(scene: Scene) -> str:
+    if scene.origin != "prediction":
+        return scene.scenario.title
+    if (made_by := scene.provenance) is None:
+        return f"FireNet prediction: {scene.scenario.title}"
+    warning = ", EXTRAPOLATED," if made_by.extrapolated else ""
+    return f"FireNet prediction{warning} by {Path(made_by.weights).name}: {scene.scenario.title}"
 
 
 def write_smokeview(scene: Scene, folder: Path) -> list[Path]:
     scenario = scene.scenario
-    gas_fields = [field for field in scene.fields.gas if field.quantity]
+    gas_fields, wall_fields = ([f for f in own if f.quantity] for own in (scene.fields.gas, scene.fields.faces))
     patches = gather_patches(scenario, faces_with_data(scene))
-    wall_values = sum(patch.faces.size for own in patches for patch in own) * len(
-        [field for field in scene.fields.faces if field.quantity]
-    )
+    wall_values = sum(patch.faces.size for own in patches for patch in own) * len(wall_fields)
     require_free_space(folder, 4 * len(scene) * (wall_values + scenario.grid.corner_count * len(gas_fields)))
 
     geometry = Geometry(scenario, gather_patches(scenario, np.ones(len(scenario.faces), bool)))
     stem = folder / file_stem(scenario.name)
-    title = f"FireNet prediction: {scenario.title}" if scene.origin == "prediction" else scenario.title
     entries = [
         f"CHID\n {stem.name}",
-        f"TITLE\n {one_line(title) or stem.name}",
+        f"TITLE\n {one_line(_title(scene)) or stem.name}",
         f"TIMES\n {numbers(scene.times[[0, -1]])}",
         *geometry.entries(),
     ]
     for number, field in enumerate(gas_fields, 1):
         entries += _write_slices(scene, field, number, stem)
-    for number, field in enumerate([field for field in scene.fields.faces if field.quantity], 1):
+    for number, field in enumerate(wall_fields, 1):
         entries += _write_boundaries(scene, field, number, stem, patches, geometry)
     path = stem.with_suffix(".smv")
     path.write_text("\n\n".join(entries) + "\n", encoding="utf-8")

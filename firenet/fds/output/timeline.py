@@ -50,18 +50,12 @@ def _schedule(file: FrameFile, start_s: float) -> tuple[Int[np.ndarray, " slot"]
     return slots, kept[first]
 
 
-def interval_problem(file: FrameFile, start_s: float, what: str, parameter: str, asked_s: float | None) -> str | None:
-    """`asked_s` is the interval that the input asks for, if it gives a fixed one."""
+def too_long_interval_s(file: FrameFile, start_s: float) -> float | None:
+    """The mean time between a file's frames, if that is more than the model's step."""
     times = file.times[_schedule(file, start_s)[1]]
     if len(times) < 2 or np.ptp(times) - _LATENESS_S <= 1.1 * STEP_S * (len(times) - 1):
         return None
-    interval = np.ptp(times) / (len(times) - 1)
-    if asked_s is not None and asked_s <= STEP_S:
-        return (
-            f"FDS's own time step is about {interval:.2g} s, too long for a frame every {STEP_S} s "
-            f"(set DT={STEP_S / 2} on &TIME)"
-        )
-    return f"{what} are {interval:.2g} s apart, not {STEP_S} s (set {parameter}={STEP_S} on &DUMP)"
+    return float(np.ptp(times) / (len(times) - 1))
 
 
 def written_apart(

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
 from firenet.errors import FireNetError
-from firenet.evaluation.verdicts import Check, Figure
+from firenet.evaluation.verdicts import Check, Metric
 from firenet.records import Record
 
 _Parsed = TypeVar("_Parsed")
@@ -29,6 +29,8 @@ class AblationRow(Record):
 
 
 class Cost(Record):
+    """What `firenet bench --json` measured."""
+
     model_config = ConfigDict(extra="ignore")
 
     device: str
@@ -57,16 +59,16 @@ def ablation_check(source: AblationLike | None) -> Check:
     if source is None:
         return Check("8", title, note="Needs the ablation table: pass --ablation.")
     rows = _load(source, TypeAdapter(list[AblationRow]), "an ablation table")
-    figures = [
-        Figure(f"Seeds run with the penalty {arm}", len(seeds), low=2, spec="d")
+    metrics = [
+        Metric(f"Seeds run with the penalty {arm}", len(seeds), low=2, spec="d")
         for arm, is_on in (("off", False), ("on", True))
         for seeds in [{row.seed for row in rows if (row.conservation > 0) == is_on}]
     ]
     for row in sorted(rows, key=lambda row: (row.conservation, row.seed)):
         heat, dose, above = np.array([row.heat_released_ratio, row.house_dose_ratio, row.time_above_40_ratio], float)
         label = f"Heat released, weight {row.conservation:g}, seed {row.seed}"
-        figures.append(Figure(label, float(heat), note=f"dose {dose:.3f}, time above {above:.3f}"))
-    return Check("8", title, tuple(figures))
+        metrics.append(Metric(label, float(heat), note=f"dose {dose:.3f}, time above {above:.3f}"))
+    return Check("8", title, tuple(metrics))
 
 
 def cost_check(source: CostLike | None) -> Check:
@@ -74,9 +76,9 @@ def cost_check(source: CostLike | None) -> Check:
         return Check("9", "Cost", note="Needs the measured cost: pass --cost.")
     cost = _load(source, TypeAdapter(Cost), "a record of cost")
     estimates = "estimated for the full network: 19 on a median production scene, 37 on the largest"
-    figures = (
-        Figure("Peak memory of a training window, GiB", cost.window_peak_memory_gib, note=estimates, spec=".3g"),
-        Figure("Rollout step, s", cost.rollout_step_s, spec=".3g"),
-        Figure("Training step, s", cost.training_step_s, spec=".3g"),
+    metrics = (
+        Metric("Peak memory of a training window, GiB", cost.window_peak_memory_gib, note=estimates, spec=".3g"),
+        Metric("Rollout step, s", cost.rollout_step_s, spec=".3g"),
+        Metric("Training step, s", cost.training_step_s, spec=".3g"),
     )
-    return Check("9", "Cost", figures, note=f"On {cost.device}, with {cost.corners:,} corners.")
+    return Check("9", "Cost", metrics, note=f"On {cost.device}, with {cost.corners:,} corners.")

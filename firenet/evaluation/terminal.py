@@ -6,7 +6,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from firenet.evaluation.judge import Evaluation
+from firenet.evaluation.evaluator import Evaluation
 
 _STYLES = {"passed": "green", "failed": "bold red", "not measured": "yellow", "shown": "dim"}
 
@@ -20,11 +20,15 @@ def print_table(evaluation: Evaluation, console: Console | None = None) -> None:
     for check in evaluation.checks.values():
         heading = Text.assemble((check.heading, "bold"), (f"\n{check.note}" if check.note else "", "dim"))
         table.add_row(heading, "", "", "", Text(check.status, f"bold {_STYLES[check.status]}"))
-        for figure in check.figures:
-            label = Text.assemble(figure.label, (f" ({figure.note})" if figure.note else "", "dim"))
-            result = Text(figure.result_text, _STYLES[figure.status])
-            cells = map(Text, (figure.value_text, figure.limit_text, figure.twins_text))
+        for metric in check.figures:
+            label = Text.assemble(metric.label, (f" ({metric.note})" if metric.note else "", "dim"))
+            result = Text(metric.result_text, _STYLES[metric.status])
+            cells = map(Text, (metric.value_text, metric.limit_text, metric.twins_text))
             table.add_row(Padding(label, (0, 0, 0, 2), expand=False), *cells, result)
     console.print(Text(f"{evaluation.prediction.path} against {evaluation.truth.path}. × marks a ratio to FDS."))
+    for note in evaluation.notes:
+        console.print(Text(note))
     console.print(table)
+    for warning in evaluation.warnings:  # beside the summary, where a long table leaves the reader
+        console.print(Text(warning, "bold red"))
     console.print(Text(evaluation.summary, "bold"))

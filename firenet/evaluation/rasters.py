@@ -1,20 +1,23 @@
-"""A vertical cut along the wind through the fire, as a raster."""
+"""Flat views of a scene: a vertical cut through the fire, and the house with its walls folded outward."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from scipy import sparse
 
 from firenet.grid.blocks import CUBE, Cell
-from firenet.scene import Scene
+from firenet.scene import Scenario, Scene
 
 _SURVEYED_FRAMES = 20
 """Enough to find where the fire burns."""
+_GAP = 2  # pixels between the roof and each wall
 
 
 @dataclass(frozen=True, eq=False)
 class Cut:
+    """A vertical plane along the wind, as pixels that interpolate between corners."""
+
     length_m: float
     height_m: float
     solid: Bool[np.ndarray, "row column"]
@@ -55,3 +58,24 @@ def cut_through_fire(scene: Scene, pixels: int) -> Cut:
     solid = (cells < 0) | (grid.cell_kind[cells] != Cell.GAS)
     weights = sparse.csr_array(entries, shape=(len(points), grid.corner_count))
     return Cut(float(size[1]), float(size[0]), solid.reshape(rows, columns), weights)
+
+
+def house_net(scenario: Scenario, house: Int[np.ndarray, " face"], pixels: int) -> Int[np.ndarray, "row column"]:
+    """Seen from above: x runs right and y up. A pixel holds the outermost `house` face there, or −1."""
+    grid, normals = scenario.grid, scenario.faces.normals[house]
+    centres, sizes = scenario.faces.centres(grid)[house], grid.size_of_cells(scenario.faces.cell[house])
+    half = sizes[:, None] / 2 * (normals == 0)
+    low, high = (centres - half).min(axis=0), (centres + half).max(axis=0)
+    pixel_m = max(sizes.min() / 4, ((high - low)[:2].max() + 2 * (high - low)[2]) / pixels)
+    pixel_m = sizes.min() / (sizes.min() // pixel_m) if pixel_m < sizes.min() else pixel_m  # whole pixels to a face
+    hinges = np.where(normals[:, :2] > 0, high[:2], low[:2])
+    folded = hinges + normals[:, :2] * (_GAP * pixel_m + high[2] - centres[:, 2:])
+    starts = np.where(normals[:, :2] == 0, centres[:, :2], folded) - sizes[:, None] / 2
+    starts = (starts - starts.min(axis=0)) / pixel_m
+    first = np.rint(starts).astype(int)
+    last = np.maximum(np.rint(starts + sizes[:, None] / pixel_m).astype(int), first + 1)
+    net = np.full(last.max(axis=0), -1)
+    for face in np.argsort((centres * normals).sum(axis=1)):
+        if normals[face, 2] >= 0:  # undersides cannot be seen from above
+            net[first[face, 0] : last[face, 0], first[face, 1] : last[face, 1]] = house[face]
+    return net.T[::-1]
