@@ -78,7 +78,7 @@ def _stop_with_caller(pipe: Connection) -> None:
 
     def watch() -> None:
         pipe.poll(None)
-        signal.raise_signal(signal.SIGTERM)
+        os.kill(os.getpid(), signal.SIGTERM)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the caller too
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

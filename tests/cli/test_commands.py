@@ -1,28 +1,11 @@
 import json
 import runpy
 import signal
-import sys
 
 import pytest
 import yaml
 
-from firenet.cli import main
 from tests.support import NARROW, require_backend
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    """Gives the exit status, output and errors of a command."""
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["firenet", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code, *capsys.readouterr()
-
-    before = signal.getsignal(signal.SIGTERM)
-    yield command
-    signal.signal(signal.SIGTERM, before)
 
 
 def test_a_command_that_a_scheduler_ends_leaves_no_scratch_file(run, tiny_case, tmp_path, monkeypatch):

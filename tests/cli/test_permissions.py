@@ -41,3 +41,10 @@ def test_a_locked_scene_is_not_called_damaged(run, locked, tiny_scene, tmp_path)
     (tmp_path / locked).chmod(0)
     (line,) = run("info", "folder/tiny.h5").stderr.splitlines()
     assert "folder/tiny.h5: Permission denied" in line
+
+
+def test_an_export_needs_only_its_own_folder_to_be_writable(run, tiny_scene, tmp_path):
+    (tmp_path / "parent/mine").mkdir(parents=True)
+    (tmp_path / "parent").chmod(0o555)
+    assert run("export", tiny_scene.path, "--format", "csv", "-o", "parent/mine").returncode == 0
+    assert [path.name for path in (tmp_path / "parent/mine").iterdir()] == ["tiny_house.csv"]

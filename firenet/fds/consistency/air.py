@@ -1,12 +1,14 @@
 """The input's ambient temperature and wind, against the frames."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from firenet.fds.case import Case
+from firenet.fds.input.inlet import read_inlet
 from firenet.fds.output.timeline import SAME_INSTANT_S
 from firenet.fields import STEP_S
 from firenet.scene.scenario import Scenario
@@ -58,6 +60,7 @@ class AirCheck:
         self._case, self._scenario = case, scenario
         self._found: list[tuple[str, str]] = []
         settings = case.deck.settings("WIND")
+        self._inlet = read_inlet(case.deck)
         self._is_stratified = any(name in settings for name in ("L", "LAPSE_RATE", "RAMP_TMP0_Z"))
         self._wander = 2 * np.sin(np.radians(min(4 * settings.number("SIGMA_THETA", 0.0), 180)) / 2)
         """How far the wind may stray from its mean, as a share of its speed."""
@@ -80,8 +83,19 @@ class AirCheck:
 
     def mismatches(self) -> Iterator[tuple[str, str]]:
         yield from self._found
-        for inflow, side in zip(self._inflow, self._sides, strict=True):
-            yield from self._later_wind(side, inflow)
+        found = [
+            list(self._later_wind(*pair))
+            for pair in zip(self._sides, self._inflow, strict=True)
+            if self._is_upwind(pair[0])
+        ]
+        # A slanting wind from an inlet meets a second side, which FDS leaves to itself.
+        if not self._inlet or all(found):
+            yield from chain.from_iterable(found)
+
+    def _is_upwind(self, side: _Side) -> bool:
+        """At any time. Through another side, the fire draws what air it needs."""
+        speeds = side.inward * np.median(self._wind(self._case.times, side.corners)[..., side.axis], axis=1)
+        return bool(speeds.max() > _LATER_WIND[0])
 
     def _ambient(self, first: Mapping[str, Float[np.ndarray, " n"]]) -> Iterator[tuple[str, str]]:
         scenario = self._scenario
@@ -97,14 +111,13 @@ class AirCheck:
             yield "TMPA", f"ambient air is {scenario.ambient_c:.1f} °C in the input, and {found:.1f} °C in the run"
 
     def _first_wind(self, first: Mapping[str, Float[np.ndarray, " n"]]) -> Iterator[tuple[str, str]]:
-        if not len(self._interior):
+        if not len(self._interior) or self._inlet:  # the wind from an inlet is yet to arrive
             return
         winds = self._wind(np.array([self._scenario.start_s]), self._interior)[0]
         given = np.median(winds, axis=0)
         found = given + np.median(np.column_stack([first[name][self._interior] for name in "uv"]) - winds, axis=0)
         least, share = _FIRST_WIND
-        still_air = self._sides and np.hypot(*self._flow_within[:, 0]) < least  # wind from an inlet is yet to arrive
-        if not still_air and np.hypot(*(found - given)) > least + (share + self._wander) * np.hypot(*given):
+        if np.hypot(*(found - given)) > least + (share + self._wander) * np.hypot(*given):
             yield "WIND", f"the wind starts as {_wind_text(given)} in the input, and as {_wind_text(found)} in the run"
 
     def _wind(
@@ -123,10 +136,13 @@ class AirCheck:
         given, within = side.inward * winds[..., side.axis], side.inward * self._flow_within[side.axis]
         allowed = least + (share + self._wander) * np.linalg.norm(winds, axis=-1).max(axis=0)
         # FDS holds the speed only where air enters, and a side that turns upwind takes its time to let air in.
-        enters = np.logical_and.accumulate(given.min(axis=0) > least) | (inflow > least)
+        rise = inflow - inflow[(np.arange(len(times)) - _LATER_FRAMES).clip(min=0)]
+        enters = np.logical_and.accumulate(given.min(axis=0) > least) | ((inflow > least) & (rise < least))
+        if self._inlet:  # it blows as it is told, whatever the air within does
+            enters, within = np.ones(len(times), bool), inflow
         # A building near the side disturbs the flow there, and a fire that within, so both must differ.
         too_slow = enters & (np.maximum(inflow, within) < given.min(axis=0) - allowed)
-        too_fast = (given.max() > least) & (np.minimum(inflow, within) > given.max(axis=0).clip(min=0) + allowed)
+        too_fast = np.minimum(inflow, within) > given.max(axis=0).clip(min=0) + allowed
         frames = np.clip(len(times) - 2, 2, _LATER_FRAMES)
         lasting = np.flatnonzero(np.convolve(too_slow | too_fast, np.ones(frames))[: len(times)] == frames)
         if len(lasting):

@@ -14,6 +14,7 @@ from firenet.fds.text import read_text
 _HEADING = re.compile(r"""(?:^|[,;\t])[ "]*Time[ "]*([,;\t])""")
 """The row of names. The group is its delimiter, which is a semicolon under DECIMAL_SPECIFIER='COMMA'."""
 _FDS_COLUMN = re.compile(r"Time|HRR|HRR_OX|Q_(RADI|CONV|COND|DIFF|PRES|PART|ENTH|TOTAL)|MLR_.+|ZONE_\d+")
+_NUMBER = re.compile(r" *[-+]?[\d.,]+([eE][-+]?\d+)? *")
 
 
 def _is_cut_short(rows: list[str]) -> bool:
@@ -37,8 +38,9 @@ def _columns(text: str) -> dict[str, Float[np.ndarray, " row"]]:
             columns[name] = np.array([_number(row, place, name) for row in rows])
     if "HRR" not in columns or not rows:
         raise ValueError("it has no values under the names Time and HRR")
-    if any(any(row[len(names) :]) and len(row) != len(rows[0]) for row in rows):
-        raise ValueError("its rows differ in length")
+    # A remark beside one row does no harm. A further number there may be a separator that shifts the columns.
+    if len({any(_NUMBER.fullmatch(cell) for cell in row[len(names) :]) for row in rows}) > 1:
+        raise ValueError("some rows hold more numbers than others")
     steps = np.diff(columns["Time"])
     if (steps <= 0).sum() > max(2, len(steps) / 10):  # each restart may go back once
         raise ValueError("its times do not rise, as if they had been sorted or rounded")
