@@ -29,7 +29,7 @@ def to_hetero_data(scene: SceneLike, frame: int = 0) -> HeteroData:
     """One frame, in the scenario's own axes and in physical units. docs/backends.md lists the nodes and edges."""
     scene = open_scene(scene)
     scenario, grid, faces = scene.scenario, scene.scenario.grid, scene.scenario.faces
-    scene.require_memory(2000, 1000, "A graph of")
+    scene.require_memory(per_corner=2000, per_face=1000, doing="A graph of")
     tables, graph = build_tables(grid, faces, Symmetry()), HeteroData()
     stencil, nodes = tables.stencil, len(tables.z)
     values = scene.frame(frame)

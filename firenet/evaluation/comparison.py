@@ -14,7 +14,8 @@ from firenet.evaluation.twins import Twin, measure_twins
 from firenet.evaluation.verdicts import Metric
 from firenet.scene import Scenario, Scene, SceneLike
 
-_BYTES_PER_CORNER, _BYTES_PER_FACE = 400, 500
+_BYTES_PER_CORNER, _BYTES_PER_FACE = 300, 1100
+"""Of memory, as measured on scenes of two million corners."""
 
 
 def ratio(value: float, true: float) -> float:

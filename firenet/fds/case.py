@@ -30,7 +30,7 @@ _FEWEST_FRAMES, _MOST_VALUES = 16, 2**28
 """A large run has thousands of files, so it takes up to 1 GB to read several frames for each one that is opened."""
 _BYTES_PER_VALUE = 16
 """Of memory for a batch, with its working copies."""
-_BYTES_PER_CORNER = 250
+_BYTES_PER_CORNER = 130
 """Of memory for the geometry and a batch of one frame."""
 _MEMORY_MEND = "Import fewer runs at once, or use a machine with more."
 _FILE_PARAMETERS = ("OTHER_FILES", "BULK_DENSITY_FILE")
@@ -176,6 +176,7 @@ class Case:
         grid, faces = self.scenario.grid, self.scenario.faces
         per_frame = grid.corner_count * len(self.fields.gas) + len(faces) * len(self.fields.faces)
         size = max(1, _BATCH_VALUES // per_frame, min(_FEWEST_FRAMES, _MOST_VALUES // per_frame))
+        require_memory(_BYTES_PER_VALUE * per_frame, f"A frame of {self._smv.path}", _MEMORY_MEND)
         size = max(1, min(size, available_bytes() // (_BYTES_PER_VALUE * per_frame)))
         return (slice(start, start + size) for start in range(0, len(self.times), size))
 

@@ -14,7 +14,7 @@ def describe(scene: SceneLike) -> dict[str, Any]:
     """What `firenet info` shows. Values that need the gas are None for a scene without it, or after a runaway."""
     scene = open_scene(scene)
     scenario, grid = scene.scenario, scene.scenario.grid
-    scene.require_memory(30, 50, "Describing")
+    scene.require_memory(per_corner=15, per_face=110, doing="Describing")
     peak_c, z = None, grid.low[2] + WIND_HEIGHT_M
     if scene.has_gas:
         hottest = np.max([scene.read("temperature", frames).max() for frames in scene.batches()])

@@ -12,7 +12,8 @@ from firenet.scene import SceneLike, open_scene
 __all__ = ["export_scene"]
 
 _WRITERS = {"fds": write_smokeview, "vtk": write_paraview, "csv": write_house_table}
-_BYTES_PER_CORNER_AND_FACE = {"fds": (30, 500), "vtk": (100, 500), "csv": (0, 200)}
+_BYTES_PER_CORNER_AND_FACE = {"fds": (25, 200), "vtk": (80, 300), "csv": (0, 200)}
+"""Of memory, as measured on scenes of two million corners."""
 
 
 def export_scene(scene: SceneLike, format: str, output_dir: Path | str, overwrite: bool = False) -> list[Path]:

@@ -11,8 +11,8 @@ from firenet.errors import FireNetError
 from firenet.fds.output.timeline import SAME_INSTANT_S, superseded
 from firenet.fds.text import read_text
 
-_HEADING = re.compile(r"""(?:^|[,;\t])[ "]*Time[ "]*([,;\t])""")
-"""The row of names. The group is its delimiter, which is a semicolon under DECIMAL_SPECIFIER='COMMA'."""
+_HEADING = re.compile(r'(?:^[ "]*Time[ "]*([,;\t]))|(?:([,;\t])[ "]*Time[ "]*(?:[,;\t]|$))')
+"""The row of names. The group that matches is its delimiter, which is a semicolon under DECIMAL_SPECIFIER='COMMA'."""
 _FDS_COLUMN = re.compile(r"Time|HRR|HRR_OX|Q_(RADI|CONV|COND|DIFF|PRES|PART|ENTH|TOTAL)|MLR_.+|ZONE_\d+")
 _NUMBER = re.compile(r" *[-+]?[\d.,]+([eE][-+]?\d+)? *")
 
@@ -24,8 +24,10 @@ def _is_cut_short(rows: list[str]) -> bool:
 
 def _columns(text: str) -> dict[str, Float[np.ndarray, " row"]]:
     """Only FDS's own. Raises a ValueError that says what is wrong."""
-    lines = [line for line in text.split("\n") if line.strip(' ,;\t"')]
-    heading = next(((number, found[1]) for number, line in enumerate(lines) if (found := _HEADING.search(line))), None)
+    lines = [line for line in text.replace("\xa0", " ").split("\n") if line.strip(' ,;\t"')]
+    heading = next(
+        ((number, found[1] or found[2]) for number, line in enumerate(lines) if (found := _HEADING.search(line))), None
+    )
     if heading is None or "\0" in text:
         raise ValueError("it is not text with a row of names that has Time and HRR")
     lines = lines[heading[0] :]
