@@ -110,7 +110,8 @@ class Case:
         self.has_gas = bool(self.fields.gas)
         self.frame_interval_s, self.row_interval_s = (
             _interval_s(deck, "SL3D" if self.has_gas else "BNDF"),
-            _interval_s(deck, "HRR"),
+            # The default follows T_END, which a restart may have moved.
+            _interval_s(deck, "HRR") if "DT_HRR" in deck.settings("DUMP") else None,
         )
         self.totals_path = smv.tables.get("hrr", smv.path.with_name(f"{smv.path.stem}_hrr.csv"))
         self.totals = read_totals(self.totals_path, deck.start_s, self.times[-1])

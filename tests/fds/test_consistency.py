@@ -136,6 +136,19 @@ def test_the_walls_are_taken_from_the_instant_of_the_volumes(fault):
     assert import_run(folder).times[1] == pytest.approx(0.55)  # the spoilt frame at 0.5 s is not read
 
 
+@pytest.mark.parametrize("table_too", [False, True])
+def test_output_that_starts_after_a_restart_is_no_mismatch(case, table_too):
+    edit_frames(case, "*.?f", lambda frames: frames[6:])
+    rewrite_table(case, lambda rows: rows[:2] + rows[2 + 6 * table_too :])
+    (note,) = import_run(case).scenario.notes
+    assert note.startswith("The output starts at 3")
+
+
+def test_a_run_killed_after_its_first_frame_is_no_mismatch(case):
+    edit_frames(case, "*.?f", lambda frames: frames[:1])
+    assert len(import_run(case)) == 1
+
+
 def test_a_twins_table_is_refused(fault):
     folder = fault("propane")
     shutil.copy(fault("propane_twin") / "propane_twin_hrr.csv", folder / "propane_hrr.csv")

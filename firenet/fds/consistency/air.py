@@ -30,6 +30,8 @@ class _Side(NamedTuple):
     axis: int
     inward: int  # 1 on the low side, −1 on the high side
     corners: Int[np.ndarray, " corner"]
+    levels: Int[np.ndarray, " level"]
+    """A few of the corners, spread over their heights, at which the input's wind is taken."""
 
 
 def _thinned(corners: Int[np.ndarray, " corner"]) -> Int[np.ndarray, " kept"]:
@@ -45,7 +47,8 @@ def _open_sides(scenario: Scenario, positions: Float[np.ndarray, "corner 3"]) ->
         for inward, plane in ((1, grid.low[axis]), (-1, grid.high[axis])):
             corners = _thinned(np.flatnonzero(free & (np.abs(positions[:, axis] - plane) < grid.cell_sizes.min() / 2)))
             if len(corners):
-                yield _Side(axis, inward, corners)
+                by_height = corners[positions[corners, 2].argsort()]
+                yield _Side(axis, inward, corners, by_height[np.linspace(0, len(corners) - 1, 9).astype(int)])
 
 
 def _wind_text(velocity: Float[np.ndarray, " 2"]) -> str:
@@ -94,7 +97,7 @@ class AirCheck:
 
     def _is_upwind(self, side: _Side) -> bool:
         """At any time. Through another side, the fire draws what air it needs."""
-        speeds = side.inward * np.median(self._wind(self._case.times, side.corners)[..., side.axis], axis=1)
+        speeds = side.inward * np.median(self._wind(self._case.times, side.levels)[..., side.axis], axis=1)
         return bool(speeds.max() > _LATER_WIND[0])
 
     def _ambient(self, first: Mapping[str, Float[np.ndarray, " n"]]) -> Iterator[tuple[str, str]]:
@@ -132,7 +135,7 @@ class AirCheck:
     def _later_wind(self, side: _Side, inflow: Float[np.ndarray, " frame"]) -> Iterator[tuple[str, str]]:
         times, (least, share) = self._case.times, _LATER_WIND
         # The wind at each frame, and a step before it: FDS's may lag by that much.
-        winds = np.array([np.median(self._wind(t, side.corners), axis=1) for t in (times, times - STEP_S)])
+        winds = np.array([np.median(self._wind(t, side.levels), axis=1) for t in (times, times - STEP_S)])
         given, within = side.inward * winds[..., side.axis], side.inward * self._flow_within[side.axis]
         allowed = least + (share + self._wander) * np.linalg.norm(winds, axis=-1).max(axis=0)
         # FDS holds the speed only where air enters, and a side that turns upwind takes its time to let air in.

@@ -48,8 +48,16 @@ class HeatCheck:
 
     def __init__(self, case: Case, scenario: Scenario) -> None:
         self._case, self._scenario, self._fuels = case, scenario, read_fuels(case.deck)
-        self._rows_s = case.totals["Time"]
+        # A restart under another name has no frames of what came before.
+        first_row = min(
+            np.searchsorted(case.totals["Time"], case.times[0] - SAME_INSTANT_S), len(case.totals["Time"]) - 1
+        )
+        self._columns = {name: column[first_row:] for name, column in case.totals.items()}
+        self._rows_s = self._columns["Time"]
         self._tabled_fuels = [fuel for fuel in self._fuels if f"MLR_{fuel}" in case.totals]
+        self._sees_all_fuel = (
+            self._tabled_fuels == list(self._fuels) and self._rows_s[0] <= scenario.start_s + SAME_INSTANT_S
+        )
         users = (record for group in ("VENT", "OBST", "INIT", "RAMP") for record in case.deck[group])
         self._has_switches = any(name in record for record in users for name in _SWITCHES)
         grid, faces = scenario.grid, scenario.faces
@@ -123,7 +131,7 @@ class HeatCheck:
         negligible = seams + 0.01 * given.max(initial=0)
         too_low = heated < (1 - _SAMPLED_SHARE) * given.min(axis=0) - negligible
         too_high = np.zeros(len(times), bool)
-        if self._heaters and self._tabled_fuels == list(self._fuels):
+        if self._heaters and self._sees_all_fuel:
             fuel_kj = sum((self._released(fuel).best for fuel in self._fuels), np.zeros(len(self._rows_s)))
             so_far_kj = np.append(fuel_kj, np.inf)[np.searchsorted(self._rows_s, times - SAME_INSTANT_S)]
             too_high = whole > (1 + _SAMPLED_SHARE) * given.max(axis=0) + negligible + so_far_kj / _FASTEST_BURNING_S
@@ -138,7 +146,7 @@ class HeatCheck:
         if apart := first_mismatch(heaters.or_more(), heat, span_s=1):
             yield f"{apart.when} the input's heat sources give {apart.first}, and {table} has {apart.second} in all"
         tabled = self._tabled_fuels
-        if tabled == list(self._fuels):
+        if self._sees_all_fuel:
             # Fuel may burn late or never, so this bound holds only for sums from the start.
             supplied = sum(map(self._released, tabled), heaters)
             if apart := first_mismatch(supplied.or_less(), heat, span_s=None):
@@ -182,7 +190,7 @@ class HeatCheck:
         return Energy.sampled(self._rows_s, self._case.times, power, error)
 
     def _tabled(self, column: str, factor: float = 1.0) -> Energy:
-        return Energy.tabled(self._rows_s, factor * self._case.totals[column])
+        return Energy.tabled(self._rows_s, factor * self._columns[column])
 
     def _released(self, fuel: str) -> Energy:
         return self._tabled(f"MLR_{fuel}", self._fuels[fuel])
