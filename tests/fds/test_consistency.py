@@ -109,7 +109,8 @@ def test_an_imported_burner_gives_fds_burning_rate(fault, run):
 
 
 @pytest.mark.parametrize(
-    ("run", "frames"), [("inflow", 5), ("coarse4dt", 17), ("fine_walls_dt", 5), ("gust", 21), ("h_seam", 11)]
+    ("run", "frames"),
+    [("inflow", 5), ("coarse4dt", 17), ("fine_walls_dt", 5), ("gust", 21), ("h_seam", 11), ("switched_off", 13)],
 )
 def test_an_unusual_run_that_is_sound_imports(fault, run, frames):
     assert len(import_run(fault(run))) == frames
@@ -147,6 +148,16 @@ def test_output_that_starts_after_a_restart_is_no_mismatch(case, table_too):
 def test_a_run_killed_after_its_first_frame_is_no_mismatch(case):
     edit_frames(case, "*.?f", lambda frames: frames[:1])
     assert len(import_run(case)) == 1
+
+
+def test_a_fuel_bed_may_flash_between_two_frames(case):
+    def with_a_flash(rows):
+        column = rows[1].index("MLR_WOOD VAPOR")
+        rows[7][column] = 4 * float(rows[7][column])
+        return rows
+
+    rewrite_table(case, with_a_flash)
+    assert import_run(case).scenario.notes == ()
 
 
 def test_a_twins_table_is_refused(fault):

@@ -1,6 +1,6 @@
 """Whether the input file, the frames and `_hrr.csv` tell of the same run. A scene where they do not would mislead."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import chain
 
 import numpy as np
@@ -36,20 +36,22 @@ class ConsistencyCheck:
         self._heat = HeatCheck(case, scenario)
         self._checks = AirCheck(case, scenario), self._heat, BurningCheck(case, scenario)
 
+    @np.errstate(over="ignore", invalid="ignore")  # an unstable run's last values can overflow a sum
     def add(self, batch: slice, values: Mapping[str, Float[np.ndarray, "frame n"]]) -> None:
         for check in self._checks:
             check.add(batch, values)
 
-    def conclude(self) -> Iterator[str]:
-        """After the last frame: refuses the run, or yields the notes for its scene."""
+    @np.errstate(over="ignore", invalid="ignore")
+    def conclude(self) -> list[str]:
+        """After the last frame: refuses the run, or returns the notes for its scene."""
         found: dict[str, str] = {}
         materials = material_mismatches(self._case.deck, self._case.log_path)
         for name, what in chain(materials, *(check.mismatches() for check in self._checks)):
             found.setdefault(name, f"{name} ({what})")
         self._refuse(found, "does not agree with its run", "Restore the files that FDS read and wrote")
-        for description in (self._forcing | found).values():
-            yield f"Ignored on import, so the scenario may not be what FDS ran: {description}."
-        yield from self._heat.notes()
+        ignored = (self._forcing | found).values()
+        notes = [f"Ignored on import, so the scenario may not be what FDS ran: {what}." for what in ignored]
+        return [*notes, *self._heat.notes()]
 
     def _refuse(self, found: Mapping[str, str], cause: str, mend: str) -> None:
         if refused := [name for name in found if name not in self._ignored]:

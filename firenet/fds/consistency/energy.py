@@ -38,9 +38,8 @@ class Energy:
         return cls(times_s, best, (1 - _ROUNDING_SHARE) * best, (1 + _ROUNDING_SHARE) * best)
 
     @classmethod
-    def sampled(cls, times_s: Series, frames_s: Series, power_kw: Series, error_kw: Series) -> "Energy":
-        """From the power in each frame. Between two frames it may have been anywhere from the one to the other."""
-        low, high = power_kw - error_kw, power_kw + error_kw
+    def sampled(cls, times_s: Series, frames_s: Series, power_kw: Series, low: Series, high: Series) -> "Energy":
+        """From the power in each frame, and its bounds. Between two frames it may have been like either."""
         means = (power_kw[:-1] + power_kw[1:]) / 2, np.minimum(low[:-1], low[1:]), np.maximum(high[:-1], high[1:])
         return cls(times_s, *(_cumulative(times_s, frames_s, mean) for mean in means))
 
@@ -58,6 +57,10 @@ class Energy:
     @property
     def total(self) -> float:
         return float(self.best[-1])
+
+    def doubt(self) -> "Energy":
+        """Nothing, or as much more as this energy may exceed its best value."""
+        return Energy(self.times_s, 0 * self.best, 0 * self.best, None if self.high is None else self.high - self.best)
 
     def or_more(self) -> "Energy":
         return replace(self, high=None)

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Bool, Float
+from scipy.ndimage import maximum_filter1d
 
 from firenet.fds.case import Case
 from firenet.fds.consistency.energy import Energy, Series, first_mismatch
-from firenet.fds.input.burning import read_fuels
+from firenet.fds.input.burning import prescribed_release, read_fuels
 from firenet.fds.output.timeline import SAME_INSTANT_S, written_apart
 from firenet.fields import STEP_S
 from firenet.grid.blocks import Grid
@@ -20,6 +21,8 @@ _EXACT_SHARE = 0.03
 """Allowed for what FDS is told to release."""
 _SAMPLED_SHARE = 0.08
 """Allowed for sums over corners or faces, beyond the error of sampling them once a step."""
+_FLASH_FACTOR = 10
+"""How much more a fuel bed may release between frames than in them. A factor of 3 has been seen."""
 _VEGETATION_SHARE = 0.05
 _UNBURNT_SHARE = 0.75
 """Above these, the scene gets a note."""
@@ -72,10 +75,12 @@ class HeatCheck:
             self._sums["seams"] = "hrrpuv", (grid.corner_volumes * _on_seams(grid)).astype(np.float32)
             self._sums["heated gas"] = "hrrpuv", (grid.corner_volumes * heated).astype(np.float32)
         self._vapour_of_face = np.array([surface.vapour or "" for surface in scenario.surfaces])[faces.surface]
+        is_bed = faces.role == Role.GROUND_FUEL
         for fuel, heat in self._fuels.items():
             weights = (heat * scenario.face_areas * (self._vapour_of_face == fuel)).astype(np.float32)
             self._sums[f"burners of {fuel}"] = "burning_rate", weights * (faces.role == Role.BURNER)
-            self._sums[f"walls of {fuel}"] = "burning_rate", weights * (faces.role != Role.BURNER)
+            self._sums[f"walls of {fuel}"] = "burning_rate", weights * ~(is_bed | (faces.role == Role.BURNER))
+            self._sums[f"beds of {fuel}"] = "burning_rate", weights * is_bed
         self._power_kw = {name: np.zeros(len(case.times)) for name in self._sums}
 
     def add(self, batch: slice, values: Mapping[str, Float[np.ndarray, "frame n"]]) -> None:
@@ -114,9 +119,13 @@ class HeatCheck:
     def _input_against_frames(self) -> Iterator[str]:
         if self._case.has_gas:
             yield from self._heaters_against_frames()
-        for fuel in self._fuels:  # particles may give the rest
+        deck, faces = self._case.deck, self._scenario.faces
+        particles = (deck.named("SURF").get(record.text("SURF_ID")) for record in deck["PART"])
+        has_others = any(prescribed_release(deck, surface) for surface in particles if surface)
+        has_others |= not faces.recorded[faces.role == Role.BURNER].all()
+        for fuel in self._fuels:
             given, burners = self._prescribed(self._sources_of(fuel)), self._sampled(f"burners of {fuel}")
-            if apart := first_mismatch(given, burners.or_more(), span_s=2):
+            if apart := first_mismatch(given, burners.or_more() if has_others else burners, span_s=2):
                 yield f"{apart.when} the input gives {apart.first} of {fuel}, and the run's burners {apart.second}"
         fuel, heat = self._case.first_fuel
         used = {*self._vapour_of_face, *(source.law.vapour for source in self._scenario.sources)} & self._fuels.keys()
@@ -149,13 +158,15 @@ class HeatCheck:
         if self._sees_all_fuel:
             # Fuel may burn late or never, so this bound holds only for sums from the start.
             supplied = sum(map(self._released, tabled), heaters)
+            if self._has_switches:  # the table leaves out some of the fuel of the step in which a burner is switched
+                supplied += self._prescribed([s for s in self._scenario.sources if s.law.vapour]).doubt()
             if apart := first_mismatch(supplied.or_less(), heat, span_s=None):
                 yield f"{apart.when} the input's heat and the fuel give {apart.first}, and {table} has {apart.second}"
         for fuel in tabled:
             expected = self._accounted_for(fuel)
             if self._scenario.vegetation_kg or self._burns_unseen(fuel):
                 expected = expected.or_more()
-            if apart := first_mismatch(expected, self._released(fuel), span_s=2):
+            if apart := first_mismatch(expected, self._released(fuel), span_s=1):
                 yield (
                     f"{apart.when} the input's sources and the burning walls give {apart.first} of {fuel}, "
                     f"and {table} has {apart.second}"
@@ -169,7 +180,12 @@ class HeatCheck:
         return bool(((self._vapour_of_face == fuel) & ~faces.recorded & (faces.role != Role.BURNER)).any())
 
     def _accounted_for(self, fuel: str) -> Energy:
-        return self._prescribed(self._sources_of(fuel)) + self._sampled(f"walls of {fuel}")
+        # A fuel bed burns in flashes, which the frames can miss or catch at their peak.
+        power = self._power_kw[f"beds of {fuel}"]
+        beds = Energy.sampled(
+            self._rows_s, self._case.times, power, 0 * power, _FLASH_FACTOR * maximum_filter1d(power, 3)
+        )
+        return self._prescribed(self._sources_of(fuel)) + self._sampled(f"walls of {fuel}") + beds
 
     def _prescribed(self, sources: Sequence[Source]) -> Energy:
         early_s, late_s = self._timing(sources)
@@ -187,7 +203,7 @@ class HeatCheck:
     def _sampled(self, name: str) -> Energy:
         power = self._power_kw[name]
         error = _SAMPLED_SHARE * power + (self._power_kw["seams"] if name == "gas" else 0)
-        return Energy.sampled(self._rows_s, self._case.times, power, error)
+        return Energy.sampled(self._rows_s, self._case.times, power, power - error, power + error)
 
     def _tabled(self, column: str, factor: float = 1.0) -> Energy:
         return Energy.tabled(self._rows_s, factor * self._columns[column])
