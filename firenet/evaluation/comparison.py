@@ -8,8 +8,8 @@ from typing import Any
 
 from firenet.evaluation.frames import Phase, phases_of, scene_frames
 from firenet.evaluation.gas_meter import GasMeasurements
-from firenet.evaluation.matching import require_fds_run, require_match
 from firenet.evaluation.measurements import Measurements, amounts, measure_frames
+from firenet.evaluation.pairing import require_fds_run, require_match
 from firenet.evaluation.twins import Twin, measure_twins
 from firenet.evaluation.verdicts import Metric
 from firenet.scene import Scenario, Scene, SceneLike

@@ -11,8 +11,8 @@ import numpy as np
 from firenet.evaluation import gas_checks, model_checks, wall_checks
 from firenet.evaluation.comparison import Comparison
 from firenet.evaluation.frames import PHASE_EDGES_S, phases_of
-from firenet.evaluation.matching import as_long_as
 from firenet.evaluation.measurements import ratios
+from firenet.evaluation.pairing import as_long_as
 from firenet.evaluation.study_checks import AblationLike, CostLike, ablation_check, cost_check
 from firenet.evaluation.verdicts import Check, Metric
 from firenet.files import DATA

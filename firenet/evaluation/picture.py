@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from firenet.evaluation.comparison import Comparison
 from firenet.evaluation.evaluator import Evaluation, input_files
 from firenet.evaluation.frames import PHASE_EDGES_S
-from firenet.evaluation.matching import as_long_as
+from firenet.evaluation.pairing import as_long_as
 from firenet.evaluation.plots import HEAT_COLOURS, SOLID_COLOUR, draw_curves, name_of, rise_scale
 from firenet.evaluation.rasters import cut_through_fire
 from firenet.fields import STEP_S

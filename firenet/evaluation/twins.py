@@ -11,8 +11,8 @@ from firenet.archive import load_archive, save_archive
 from firenet.errors import FireNetError
 from firenet.evaluation.frames import PHASE_EDGES_S, phase_starts, scene_frames
 from firenet.evaluation.gas_meter import GasMeasurements, HotCells
-from firenet.evaluation.matching import require_fds_run, require_match
 from firenet.evaluation.measurements import Measurements, measure_frames
+from firenet.evaluation.pairing import require_fds_run, require_match
 from firenet.evaluation.wall_meter import WallMeasurements
 from firenet.evaluation.windows import WINDOW_FIELDS, distances, window_ends
 from firenet.files import DATA

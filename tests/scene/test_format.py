@@ -9,7 +9,7 @@ import pytest
 
 from firenet.errors import FireNetError
 from firenet.fields import FIELDS
-from firenet.scene import Scene, write_scene
+from firenet.scene import Provenance, Scene, write_scene
 from tests.conftest import DATA
 from tests.fds.helpers import assert_same
 
@@ -52,6 +52,15 @@ def test_a_scene_of_format_1_still_opens():
     with Scene(DATA / "format_1.h5") as scene:
         assert (len(scene), scene.scenario.grid.corner_count, scene.read("temperature").max()) == (7, 3482, 1501.5)
         assert scene.scenario.vegetation.values.sum() == pytest.approx(1.2)
+
+
+def test_a_scene_of_format_2_still_opens(tiny_scene):
+    with Scene(DATA / "format_2.h5") as scene:
+        assert (len(scene), scene.has_gas, scene.ended_early) == (3, False, True)
+        assert scene.provenance == Provenance("cabin", "0123abcd", "0.4.0", ("a wind of 18 m/s",))
+        assert (scene.fields.by_name["char"].unit, scene.read("char", 2).max()) == ("kg/m2", 2)
+        np.testing.assert_array_equal(scene.scenario.faces.is_house, tiny_scene.scenario.faces.is_house)
+        np.testing.assert_allclose(scene.read("incident_flux"), tiny_scene.read("incident_flux", slice(3)), atol=2**-6)
 
 
 def test_a_disk_that_fills_up_gives_one_message_and_leaves_the_old_scene(tiny_case, tmp_path):

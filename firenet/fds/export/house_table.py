@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from firenet.errors import FireNetError
+from firenet.fds.export.escaping import file_stem, spreadsheet_text
 from firenet.fds.export.patches import faces_with_data
-from firenet.fds.export.text import file_stem, spreadsheet_text
 from firenet.physics import FLUX_LIMIT
 from firenet.scene import Scene
 

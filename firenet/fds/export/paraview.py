@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from firenet.fds.export.escaping import file_stem
 from firenet.fds.export.patches import faces_with_data
 from firenet.fds.export.smv_geometry import bounds, numbers
-from firenet.fds.export.text import file_stem
 from firenet.grid.blocks import Cell
 from firenet.scene import Scene
 

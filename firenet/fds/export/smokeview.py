@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Float
 
 from firenet.errors import FireNetError
+from firenet.fds.export.escaping import file_stem, one_line
 from firenet.fds.export.patches import NO_FACE, Patch, faces_with_data, gather_patches
 from firenet.fds.export.smv_geometry import Geometry, bounds, numbers
-from firenet.fds.export.text import file_stem, one_line
 from firenet.fields import Field
 from firenet.files import require_free_space
 from firenet.scene import Scene

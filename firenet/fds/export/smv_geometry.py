@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
+from firenet.fds.export.escaping import one_line
 from firenet.fds.export.patches import NO_FACE, Patch, rectangles
-from firenet.fds.export.text import one_line
 from firenet.fds.walls import ORIENTATIONS
 from firenet.grid.blocks import CUBE, TOLERANCE, Block, Cell, Grid
 from firenet.scene import Scenario
@@ -20,6 +20,8 @@ _PLAIN, _BURNS, _PYROLYSES = "0.8 0.8 0.8", "1.0 0.5 0.0", "0.6 0.7 0.35"
 
 
 class Box(NamedTuple):
+    """An obstruction or a vent within one mesh."""
+
     low: Int[np.ndarray, " 3"]
     high: Int[np.ndarray, " 3"]
     """Corner indices within the block."""
@@ -54,6 +56,8 @@ def _outline_entry(grid: Grid) -> str:
 
 
 class Geometry:
+    """A scenario's surfaces, meshes, obstructions and vents, numbered as a `.smv` file numbers them."""
+
     def __init__(self, scenario: Scenario, patches: Sequence[Sequence[Patch]]) -> None:
         self._scenario, self._patches = scenario, patches
         surfaces = {name: Surface(name=name) for name in ("INERT", "OPEN")} | {s.name: s for s in scenario.surfaces}

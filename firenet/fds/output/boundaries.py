@@ -5,7 +5,7 @@ from jaxtyping import Bool, Float
 
 from firenet import physics
 from firenet.fds.output.binary import FrameFile
-from firenet.fds.output.patches import PatchMap
+from firenet.fds.output.patch_map import PatchMap
 from firenet.fds.output.smv import DataFile, Smv
 from firenet.fds.output.timeline import Timeline
 from firenet.fields import CORE, DERIVED_FIELDS, FIELDS, WALL_FIELDS, FieldSet
