@@ -12,7 +12,7 @@ from firenet.fds.input.record import InputRecord
 from firenet.fds.input.unmodelled import find_unrepresented_fire
 from firenet.fds.input.usage import surface_names
 from firenet.fds.walls import Walls
-from firenet.scene.forcing import Source
+from firenet.scene.forcing import Ramp, Source
 
 _CAUSES = {
     "heat": "It holds the centre of no gas cell: put its XB inside the domain and outside solids, and a cell thick.",
@@ -39,7 +39,13 @@ def missing_fires(
     for record in missing:
         kind = "heat" if "HRRPUV" in record else "GEOM" if record.flag("GEOM") else record.group
         yield str(record.error(f"asks for a fire that the scenario lacks. {_CAUSES[kind]}"))
-    if missing or burners or in_volumes:
+    ramps = [burner.release.ramp for burner in burners] + [s.law.ramp for own in in_volumes.values() for s in own]
+    if ramps and _stay_off(deck, ramps):
+        yield (
+            f"{deck.path} asks for a fire that stays off from {deck.start_s:g} s until T_END={deck.end_s:g}. "
+            "Mend its ramp or its timer, or raise T_END."
+        )
+    if missing or ramps:
         return
     for description in find_unrepresented_fire(deck).values():
         yield f"{deck.path} has no fire without {description}. Give it as a burner vent, or as HRRPUV on an &INIT."
@@ -48,3 +54,10 @@ def missing_fires(
             f"{deck.path} has no fire, and FDS takes line {line} for a comment. "
             "Write that record's name in upper case with no tab before its &, or remove it."
         )
+
+
+def _stay_off(deck: Deck, ramps: Sequence[Ramp]) -> bool:
+    """An input without a length of its own is rolled out for as long as the user says."""
+    has_length = "T_END" in deck.settings("TIME") and deck.end_s > deck.start_s
+    end_s = deck.end_s if has_length else np.inf
+    return not any((ramp(np.clip([deck.start_s, *ramp.x, end_s], deck.start_s, end_s)) > 0).any() for ramp in ramps)

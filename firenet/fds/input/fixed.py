@@ -36,7 +36,7 @@ _PRODUCTS = {"SPEC_ID", "NU_SPEC", "MATL_ID", "NU_MATL", "N_REACTIONS"}
 _BURNING_LAW = {"HRRPUA", "MLRPUA", "MASS_FLUX", "RAMP_Q", "TAU_Q", "RAMP_MF", "TAU_MF", "IGNITION_TEMPERATURE"}
 _BURNING_LAW |= {"BURN_DURATION", "REFERENCE_HEAT_FLUX", "REFERENCE_THICKNESS", "REFERENCE_HEAT_FLUX_TIME_INTERVAL"}
 _BURNING_LAW |= {"INERT_Q_REF", "MINIMUM_SCALING_HEAT_FLUX", "MAXIMUM_SCALING_HEAT_FLUX"}
-_LONGEST_RESIDUE_CHAIN = 6
+_MOST_REACTIONS, _LONGEST_RESIDUE_CHAIN = 10, 6
 
 
 def air_settings(deck: Deck) -> Settings:
@@ -191,7 +191,7 @@ def _material(deck: Deck, material: InputRecord, seen: Iterable[str] = (), depth
     """With its reactions, the gases that they give off and how those burn, and the residues that they leave."""
     ramped = {name for name in ("CONDUCTIVITY", "SPECIFIC_HEAT") if f"{name}_RAMP" in material}
     found = _given(deck, material, FIXED["MATL"] - _OF_A_REACTION - _PRODUCTS - ramped - set(seen))
-    count = min(max(material.integer("N_REACTIONS", 1), 1), len(material.values) + 10)
+    count = min(max(material.integer("N_REACTIONS", 1), 1), _MOST_REACTIONS)
     reactions = [dict(_pyrolysis(deck, material, number, depth)) for number in range(1, count + 1)]
     return found | (reactions[0] if count == 1 else _each("reaction", reactions))
 

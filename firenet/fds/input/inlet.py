@@ -39,17 +39,18 @@ def read_inlet(deck: Deck) -> Inlet | None:
     if any(name in on_walls or surface.flag("DEFAULT") for name, surface in moving.items()):
         return None
     domain = enclosing(all_copies(deck, deck["MESH"])[0])
-    planes, source = all_copies(deck, vents, [vent_plane(vent, domain) for vent in vents])
+    planes, source = all_copies(deck, deck["VENT"], [vent_plane(vent, domain) for vent in deck["VENT"]])
+    planes = planes.clip(domain[:, :1], domain[:, 1:])
     covered: dict[tuple[int, int], float] = defaultdict(float)
     winds = set()
-    for plane, number in zip(planes, source, strict=True):
+    for copy in np.flatnonzero([deck["VENT"][number] in vents for number in source]):
+        plane, vent = planes[copy], deck["VENT"][source[copy]]
         sides = [(axis, end) for axis, end in np.ndindex(2, 2) if np.abs(plane[axis] - domain[axis, end]).max() < 1e-4]
-        if not sides:
+        if not sides or _overlaps(plane, planes[:copy], sides[0][0]):  # FDS keeps the earlier of two vents
             return None
         axis, end = sides[0]
-        area = _area(plane.clip(domain[:, :1], domain[:, 1:]), axis)
+        area = _area(plane, axis)
         covered[axis, end] += area / max(_area(domain, axis), 1e-12)
-        vent = vents[number]
         winds.add(_wind(deck, vent, moving[vent.text("SURF_ID")], domain, axis, 1 - 2 * end, area) if area else None)
     wind = winds.pop()
     if wind is None or winds or min(covered.values()) < _WHOLE_SIDE:
@@ -59,6 +60,12 @@ def read_inlet(deck: Deck) -> Inlet | None:
 
 def _area(box: Bounds, axis: int) -> float:
     return float(np.delete(np.ptp(box, axis=1), axis).prod())
+
+
+def _overlaps(plane: Bounds, others: Bounds, axis: int) -> bool:
+    shared = np.minimum(others[..., 1], plane[:, 1]) - np.maximum(others[..., 0], plane[:, 0])
+    in_plane = (np.abs(others[:, axis] - plane[axis]) < 1e-4).all(axis=1)
+    return bool((in_plane & (np.delete(shared, axis, axis=1) > 1e-4).all(axis=1)).any())
 
 
 def _wind(

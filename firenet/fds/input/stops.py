@@ -1,5 +1,6 @@
 """Mistakes on which FDS stops before its first step, although FireNet can read the input."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -13,6 +14,7 @@ from firenet.fds.input.record import InputRecord
 from firenet.fds.input.usage import used_records
 from firenet.fds.input.vocabulary import FDS_PARAMETERS
 
+_IS_WHOLE = re.compile(r"IJK|IOR|N_PARTICLES(_PER_CELL)?|N_REACTIONS|RND_SEED|[IJKN]_(LOWER|UPPER)(_SKIP)?")
 _SWITCHED_GROUPS = ("OBST", "HOLE", "VENT", "INIT")
 
 
@@ -31,6 +33,9 @@ def _misspelt(deck: Deck) -> Iterator[tuple[InputRecord, str]]:
                     record,
                     f"has {name}, which FDS 6.10 does not take. " + (f"Is it {close[0]}?" if close else "Remove it."),
                 )
+            for name in sorted(filter(_IS_WHOLE.fullmatch, record.values)):
+                if not all(text.lstrip("+-").isdigit() for text in record.texts(name)):
+                    yield record, f"has a decimal point or an exponent in {name}. Give whole numbers."
 
 
 def _dangling(deck: Deck) -> Iterator[tuple[InputRecord, str]]:
@@ -56,7 +61,8 @@ def _incomplete(deck: Deck) -> Iterator[tuple[InputRecord, str]]:
     points = [record for record in used_records(deck) if record.group == "RAMP"]
     counts = Counter(point.text("ID") for point in points)
     for point in points:
-        if counts[point.text("ID")] == 1 and not point.flag("EXTERNAL_FILE"):
+        is_driven = point.flag("EXTERNAL_FILE") or "DEVC_ID_DEP" in point or "CTRL_ID_DEP" in point
+        if counts[point.text("ID")] == 1 and not is_driven:
             yield point, "has one point. Add a second."
 
 

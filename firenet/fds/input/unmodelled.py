@@ -25,11 +25,12 @@ LEVEL_SET = "LEVEL_SET_MODE"
 # fmt: off
 _HEATING = frozenset({
     LEVEL_SET, "NET_HEAT_FLUX", "CONVECTIVE_HEAT_FLUX", "EXTERNAL_FLUX", "INTERNAL_HEAT_SOURCE", "TMP_GAS_FRONT",
-    "RAMP_T", "TEMPERATURE", "TMP_EXTERIOR", "MASS_FRACTION", "VOLUME_FRACTION", "INIT_IDS", "SPARK", "HVAC", "CSVF",
+    "RAMP_T", "TEMPERATURE", "TMP_EXTERIOR", "MASS_FRACTION", "VOLUME_FRACTION", "INIT_IDS", "SPARK",
 })
 _FORCING = _HEATING | {
     "MASS_FLUX_TOTAL", "MASS_FLUX_VAR", "VEL_BULK", "VEL_GRAD", "RAMP_V_X", "RAMP_V_Y", "AREA_MULTIPLIER", "PART_ID",
-    "UVW_FILE", "TIME_SHRINK_FACTOR", *(f"RAMP_{component}{axis}" for component in "UVW" for axis in "XYZ"),
+    "HVAC", "CSVF", "UVW_FILE", "TIME_SHRINK_FACTOR",
+    *(f"RAMP_{component}{axis}" for component in "UVW" for axis in "XYZ"),
 }
 # fmt: on
 _FORCING_GROUPS = ("WIND", "INIT", "VENT", "RAMP")

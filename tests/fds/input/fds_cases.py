@@ -118,6 +118,7 @@ _INLETS = {
     "rising in time": _FROM_WEST + "VEL=-4, RAMP_V='r' /",
     "atmospheric": _FROM_WEST + "VEL=-4, PROFILE='ATMOSPHERIC', Z0=2, PLE=0.25 /",
     "with a profile of its own": _FROM_WEST + "VEL=-4, PROFILE='RAMP', RAMP_V_Z='r' /",
+    "on every mesh's side": _open("XMAX") + "&VENT MB='XMIN', SURF_ID='in' /\n&SURF ID='in', VEL=-4 /",
     "from the north": _open("YMIN") + "&VENT PBY=8, SURF_ID='in' /\n&SURF ID='in', VEL=-3 /",
     "at an angle": _open("XMAX", "YMIN")
     + "&VENT DB='XMIN', SURF_ID='west' /\n&SURF ID='west', VEL=-4, VEL_T=-2,0 /\n"

@@ -64,6 +64,14 @@ def test_the_only_fire_cannot_be_ignored_or_skipped(scenario_of, records, ignore
     assert scenario_of(YARD + BURNER + records, ignore=ignore).sources
 
 
+def test_a_fire_that_stays_off_for_the_whole_run_is_an_error(scenario_of):
+    timed = YARD + TIMER + BURNER.replace(" /", ", DEVC_ID='t' /")
+    with pytest.raises(FireNetError, match=r"stays off from 0 s until T_END=1\.5"):
+        scenario_of(timed + "&TIME T_END=1.5 /")
+    assert scenario_of(timed + "&TIME T_END=3 /").source_energy_mj > 0
+    assert scenario_of(timed).sources
+
+
 def test_what_nothing_lifts_is_refused_first(scenario_of):
     level_set = "&MISC LEVEL_SET_MODE=4 /\n&SURF ID='v', VEG_LSET_FUEL_INDEX=1, DEFAULT=T /\n&ZONE XYZ=1,1,1 /\n"
     for records, cause in (("&TRNZ CC=4, PC=2 /\n" + level_set, "stretched"), (level_set, "level sets")):
@@ -97,6 +105,7 @@ def test_what_drives_nothing_is_no_obstacle_and_an_old_ignore_is_harmless(scenar
         ("&SURF ID='fan', VEL=-4, TMP_FRONT=300 /\n&VENT DB='XMIN', SURF_ID='fan' /", "VEL", True),
         ("&SURF ID='fan', VEL=-4, PROFILE='PARABOLIC' /\n&VENT DB='XMIN', SURF_ID='fan' /", "VEL", True),
         ("&SURF ID='fan', VEL=-4 /\n&VENT DB='XMIN', SURF_ID='fan' /\n&VENT DB='YMIN', SURF_ID='fan' /", "VEL", True),
+        (OPEN_SIDES + "&SURF ID='fan', VEL=-4 /\n&VENT DB='XMIN', SURF_ID='fan' /", "VEL", True),
         (SENSOR + "&VENT XB=3,4,1,3,0,0, SURF_ID='fire', DEVC_ID='hot' /", "DEVC_ID", True),
         (TIMER + "&OBST XB=3,4,1,3,0,1, SURF_ID='fire', DEVC_ID='t' /", "DEVC_ID", True),
         ("&VENT XB=3,4,1,3,0,0, SURF_ID='panel', SPREAD_RATE=1 /", "SPREAD_RATE", True),
@@ -109,7 +118,7 @@ def test_what_drives_nothing_is_no_obstacle_and_an_old_ignore_is_harmless(scenar
     ],
 )
 def test_forcing_is_told_from_other_physics_that_is_not_modelled(records, name, is_forcing):
-    deck = Deck("case.fds", YARD + records)
+    deck = Deck("case.fds", YARD.replace(OPEN_SIDES, "") + records)
     assert (list(find_unmodelled(deck)), list(find_unrepresented_forcing(deck))) == ([name], [name] * is_forcing)
 
 
@@ -176,6 +185,7 @@ def test_syntax_on_which_fds_stops_is_refused(scenario_of, records, cause):
     ("old", "new", "problem"),
     [
         ("TMPA=20.", "TMAP=20.", "has TMAP, which FDS 6.10 does not take. Is it TMPA?"),
+        ("IJK=12,8,8", "IJK=12.,8,8", "Give whole numbers"),
         ("T_END=6.", "T_END=0.", "T_END=0"),
         ("T_END=6.", "T_END=6., DT=0.8", "own time step is 0.8 s"),
         (" THICKNESS=0.0004,", "", "has no THICKNESS"),
