@@ -45,7 +45,7 @@ def check_input(path: Path | str, house: Names = (), ignore: Names = ()) -> Inpu
         if name not in ignored_names(ignore):
             found.append((f"FireNet cannot represent {description}: remove it, or import with --ignore {name}.", ""))
     blocks = scenario.grid.blocks
-    found += [*_time_step(deck, blocks), *_intervals(deck), *_volumes(deck, blocks), *_walls(deck)]
+    found += [*_time_step(deck, scenario), *_intervals(deck), *_volumes(deck, blocks), *_walls(deck)]
     frames = max(int((deck.end_s - deck.start_s) / STEP_S + 1e-6), 0) + 1
     if frames == 1:
         found.append((f"With T_END={deck.end_s:g} the run is shorter than one step of {STEP_S} s: raise it.", ""))
@@ -66,20 +66,21 @@ def check_input(path: Path | str, house: Names = (), ignore: Names = ()) -> Inpu
     )
 
 
-def _time_step(deck: Deck, blocks: tuple[Block, ...]) -> Iterator[tuple[str, str]]:
-    """FDS writes at most one frame a step. Its first step is its longest, unless RESTRICT_TIME_STEP is off."""
+def _time_step(deck: Deck, scenario: Scenario) -> Iterator[tuple[str, str]]:
+    """FDS writes at most one frame a step. No step exceeds its first estimate, unless RESTRICT_TIME_STEP is off."""
     time, wind = deck.settings("TIME"), deck.settings("WIND")
-    speed = math.hypot(*(wind.number(name, 0.0) for name in ("U0", "V0", "W0")))
+    grid = scenario.grid
+    speed = float(np.hypot(*scenario.wind.velocity(deck.start_s + STEP_S, grid.high[2])))
     if wind.number("SPEED", 0.0) > 0:  # a wind that turns is held as two components of the full speed
         turns = "RAMP_DIRECTION_T" in wind or "RAMP_DIRECTION_Z" in wind or wind.number("SIGMA_THETA", 0.0) > 0
-        speed = wind.number("SPEED") * math.sqrt(1 + turns)
-    buoyant = 0.2 * math.sqrt(GRAVITY * np.ptp(enclosing(block_bounds(blocks))[2]))
-    crossing_s = min(block.cell_size for block in blocks) / max(0.1, buoyant, speed)
+        speed = max(speed, wind.number("SPEED") * math.sqrt(1 + turns))
+    buoyant = 0.2 * math.sqrt(GRAVITY * (grid.high[2] - grid.low[2]))
+    crossing_s = grid.cell_sizes.min() / max(0.1, buoyant, speed)
     step_s = max(time.number("DT", 0.0), 0.0) or deck.settings("MISC").number("CFL_MAX", 1.0) * crossing_s
     line = f"&TIME DT={STEP_S / 2}, RESTRICT_TIME_STEP=T /"
     if step_s > STEP_S:
         yield (
-            f"FDS's own time step is {step_s:.2g} s here, so it will skip frames of {STEP_S} s: set DT on &TIME.",
+            f"FDS's own time step is up to {step_s:.2g} s, too long for frames of {STEP_S} s: set DT on &TIME.",
             line,
         )
     elif crossing_s > STEP_S and not time.flag("RESTRICT_TIME_STEP", True):

@@ -187,7 +187,7 @@ def test_syntax_on_which_fds_stops_is_refused(scenario_of, records, cause):
         ("TMPA=20.", "TMAP=20.", "has TMAP, which FDS 6.10 does not take. Is it TMPA?"),
         ("IJK=12,8,8", "IJK=12.,8,8", "Give whole numbers"),
         ("T_END=6.", "T_END=0.", "T_END=0"),
-        ("T_END=6.", "T_END=6., DT=0.8", "own time step is 0.8 s"),
+        ("T_END=6.", "T_END=6., DT=0.8", "own time step is up to 0.8 s"),
         (" THICKNESS=0.0004,", "", "has no THICKNESS"),
         ("ID='soil', DENSITY=1300., CONDUCTIVITY=0.25,", "ID='soil', DENSITY=1300.,", "has no CONDUCTIVITY"),
         ("N_PARTICLES_PER_CELL=1,", "N_PARTICLES_PER_CELL=1, N_PARTICLES=9,", "has both"),
@@ -204,7 +204,7 @@ def test_check_names_fdss_own_time_step_on_coarse_cells_and_its_line_mends_it(tm
     path = tmp_path / "coarse.fds"
     path.write_text("&MESH IJK=12,8,8, XB=0,48,0,32,0,32 /\n&TIME T_END=8 /\n&WIND SPEED=3 /\n" + FUELS)
     found = check_input(path)
-    assert "own time step is 1.1 s" in found.problems[0]  # FDS's first step is 1.129 s
+    assert "own time step is up to 1.1 s" in found.problems[0]  # FDS's first steps are 0.88 and 0.79 s
     path.write_text(path.read_text() + "\n".join(found.lines_to_add))
     assert check_input(path).usable
 
