@@ -11,8 +11,8 @@ from pathlib import Path
 
 import firenet
 
-FIGURES = ["heat_released_ratio", "heat_last_20s_ratio", "house_dose_ratio", "time_above_40_ratio"]
-COLUMNS = ["seed", "updates", "seconds", "score", *FIGURES]
+METRICS = ["heat_released_ratio", "heat_last_20s_ratio", "house_dose_ratio", "time_above_40_ratio"]
+COLUMNS = ["seed", "updates", "seconds", "score", *METRICS]
 # A long rollout costs more than a short window, so that arm gets fewer updates for the same time.
 LONG_ROLLOUTS = {"curriculum.stages": [{"updates": 38, "steps": 4, "free_steps": 40, "gradient_steps": 2}]}
 INPUT_NOISE = {"curriculum.stages": [{"updates": 80, "steps": 4}], "curriculum.input_noise": 0.3}

@@ -28,4 +28,4 @@ loss:
 curriculum:
   early_share: 0.3
   stages:
-    - {updates: 80, steps: 4, relays: [4, 20, 40, 80]}
+    - {updates: 80, steps: 4, pushforward: [4, 20, 40, 80]}

@@ -11,15 +11,15 @@ import sys
 from statistics import fmean
 
 import firenet
+from firenet.data.windows import find_scenes
 from firenet.evaluation import measure
-from firenet.sweep import outcome
-from firenet.training.split import find_scenes
+from firenet.prediction import outcome
 
-FIGURES = ["heat_released_mj", "house_dose_mj", "time_above_40_m2_s", "first_ignition_s"]
+METRICS = ["heat_released_mj", "house_dose_mj", "time_above_40_m2_s", "first_ignition_s"]
 
 
 def mean_outcome(outcomes: list[dict]) -> dict:
-    known = {key: [found[key] for found in outcomes if found[key] is not None] for key in FIGURES}
+    known = {key: [found[key] for found in outcomes if found[key] is not None] for key in METRICS}
     return {key: fmean(values) if values else None for key, values in known.items()}
 
 
@@ -34,13 +34,14 @@ def main() -> None:
 
     rows = []
     for scene in map(firenet.Scene, find_scenes(options.held_out)):
+        simulator = firenet.Simulator(options.weights, scene.scenario, extrapolate=True)  # FDS is there to judge it
         guesses = {
             "FDS": outcome(measure(scene)),
-            "FireNet": firenet.predict_outcome(firenet.Simulator(options.weights, scene.scenario), len(scene) - 1),
+            "FireNet": firenet.predict_outcome(simulator, len(scene) - 1),
             "training mean": mean_outcome([outcome(run, len(scene)) for run in known if len(run) >= len(scene)]),
         }
         rows += [{"scene": scene.path.stem, "by": name} | found for name, found in guesses.items()]
-    firenet.print_rows(rows, ["scene", "by", *FIGURES])
+    firenet.print_rows(rows, ["scene", "by", *METRICS])
 
 
 if __name__ == "__main__":

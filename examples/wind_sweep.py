@@ -24,6 +24,8 @@ def plot(rows: list[dict], path: Path) -> None:
             axes.plot(*zip(*points, strict=True), marker="o", label=f"from {direction:g}°")
         axes.set(title=title, xlabel="wind speed, m/s", ylim=(0, None))
         axes.legend(frameon=False)
+    if any(row["extrapolated"] for row in rows):
+        figure.suptitle("Extrapolated: beyond what the weights were trained on", color="firebrick")
     figure.savefig(path, dpi=120)
 
 
@@ -36,13 +38,15 @@ def main() -> None:
     parser.add_argument("--steps", type=int, help="of 0.5 s; by default the whole run")
     parser.add_argument("--house", action="append", default=[], help="as in `firenet rollout`")
     parser.add_argument("--ignore", action="append", default=[], help="as in `firenet rollout`")
+    parser.add_argument("--extrapolate", action="store_true", help="as in `firenet rollout`")
     parser.add_argument("-o", "--output", type=Path, default=Path("wind_sweep.png"))
     parser.add_argument("--overwrite", action="store_true")
     options = parser.parse_args()
     refuse_existing(options.output, options.overwrite)
 
     scenario = firenet.read_scenario(options.input_file, options.house, options.ignore)
-    rows = firenet.sweep_wind(scenario, options.weights, options.speeds, options.directions, options.steps)
+    winds = options.speeds, options.directions
+    rows = firenet.sweep_wind(scenario, options.weights, *winds, options.steps, extrapolate=options.extrapolate)
 
     firenet.print_rows(rows, ["speed_m_s", "direction_deg", *PLOTTED, "heat_released_mj", "first_ignition_s"])
     with atomic_path(options.output, options.overwrite) as scratch:

@@ -3,26 +3,25 @@
 The calls below load on first use, so that reading and scoring scenes does not wait for torch.
 """
 
-import os
 from importlib import import_module
 from typing import Any
 
-# With huge pages, PyTorch's large CPU tensors no longer spend a fifth of a step in page faults.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-# Once it has freed a block this large, glibc keeps smaller ones instead of faulting them in anew: see mallopt(3).
-bytes(30 << 20)
-
 _HOMES = {
-    "errors": ("FireNetError",),
+    "errors": ("ExtrapolationError", "FireNetError"),
     "scene": ("Scene", "describe", "open_scene"),
     "fds": ("check_input", "import_case", "import_cases", "read_scenario"),
     "fds.export": ("export_scene",),
     "backends": ("Backend", "check_backend", "register_backend"),
     "hetero": ("to_hetero_data",),
-    "model": ("Simulator", "load_model", "rollout"),
+    "data": ("Domain", "Runtime", "State", "WindowDataset"),
+    "model": (
+        *("FireNet", "HaloConv", "ModelSettings", "ResidualLayer", "Simulator", "load_model", "register_network"),
+        *("run_freely", "save_checkpoint", "unroll"),
+    ),
+    "losses": ("LossTerm", "fit_to_scenes", "register_loss"),
+    "prediction": ("describe_weights", "predict_outcome", "predict_outcomes", "record_ranges", "rollout", "sweep_wind"),
     "evaluation": ("evaluate", "print_table", "save_picture", "write_picture", "write_report"),
     "training": ("ablate", "load_settings", "train"),
-    "sweep": ("predict_outcome", "sweep_wind"),
     "demo": ("run_demo",),
     "benchmark": ("bench", "compare"),
     "tables": ("print_rows",),

@@ -5,7 +5,7 @@ from pathlib import Path
 from firenet.evaluation import Evaluation, evaluate, write_picture, write_report
 from firenet.evaluation.twins import SHIPPED
 from firenet.files import refuse_existing
-from firenet.model import rollout
+from firenet.prediction import rollout
 
 PREDICTION, REPORT, PICTURE = "prediction.h5", "report.html", "fds_and_model.png"
 

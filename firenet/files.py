@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from firenet.errors import FireNetError
 from firenet.interrupts import never_swallowed
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parent / "shipped"
 _SCRATCH, _LOCK = ".*.partial", "firenet.lock"
 
 

@@ -42,7 +42,7 @@ def to_hetero_data(scene: SceneLike, frame: int = 0) -> HeteroData:
             "volume": _floats(tables.volumes),
         }
     )
-    graph["halo"].update({"num_nodes": len(stencil.halo_tier), "is_outside": torch.tensor(stencil.halo_fill >= 0)})
+    graph["halo"].update({"num_nodes": len(stencil.halo_tier), "is_outside": torch.tensor(stencil.halo_padding >= 0)})
     graph["face"].update(
         {
             "x": _floats(walls),

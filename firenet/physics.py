@@ -20,6 +20,8 @@ PRESSURE_OVER_GAS_CONSTANT = 101325 / 288.2  # kg·K/m³, for FDS's humid air at
 SPECIFIC_HEAT = 1.01  # kJ/kg/K
 HOT_RISE_K = 50.0
 """Gas or a wall is hot when it is this far above ambient."""
+ALIGHT_KG_M2_S = 1e-3
+"""Ground fuel has no ignition temperature and always gives off a trace of vapour. Above this rate it is alight."""
 FLUX_LIMIT = 40.0
 """The net flux, in kW/m², whose exceedance on the house is counted."""
 

@@ -1,6 +1,6 @@
 """The base of every validated record: settings, and the metadata stored in scenes and checkpoints."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -16,17 +16,27 @@ class Record(BaseModel):
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
 
+    @classmethod
+    def further_settings(cls) -> list[str]:
+        """Those that are not declared as fields."""
+        return []
+
 
 RecordType = TypeVar("RecordType", bound=Record)
 
 
-def setting_names(record: type[BaseModel]) -> list[str]:
+def setting_names(record: type[Record]) -> list[str]:
     """Every setting of a record and of the records inside it, dotted."""
-    names = []
+    names = record.further_settings()
     for name, field in record.model_fields.items():
-        inner = setting_names(type(field.default)) if isinstance(field.default, BaseModel) else []
-        names += [f"{name}.{setting}" for setting in inner] or [name]
+        is_group = isinstance(field.annotation, type) and issubclass(field.annotation, Record)
+        names += [f"{name}.{inner}" for inner in setting_names(field.annotation)] if is_group else [name]  # type: ignore[arg-type]
     return names
+
+
+def unknown_setting(key: str, known: Sequence[str]) -> str:
+    close = [name for name in known if name.endswith(f".{key}")] or get_close_matches(key, known, 1)
+    return f"unknown setting {key}" + (f" (did you mean {close[0]}?)" if close else "")
 
 
 def validated(record: type[RecordType], values: Mapping[str, Any], source: str) -> RecordType:
@@ -38,9 +48,7 @@ def validated(record: type[RecordType], values: Mapping[str, Any], source: str) 
         for fault in error.errors():
             key, message = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
             if fault["type"] == "extra_forbidden":
-                known = setting_names(record)
-                close = [name for name in known if name.endswith(f".{key}")] or get_close_matches(key, known, 1)
-                faults.append(f"unknown setting {key}" + (f" (did you mean {close[0]}?)" if close else ""))
+                faults.append(unknown_setting(key, setting_names(record)))
             else:
                 shown = "" if isinstance(fault["input"], Mapping) else f" is {fault['input']!r}"
                 faults.append(f"{key}{shown}: {message}" if key else message)

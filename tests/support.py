@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from firenet.backends import backend_names, load_backend
+from firenet.backends import BACKENDS as REGISTERED
 from firenet.backends.optional import NotInstalledError
 from firenet.benchmark.jobs import random_model
+from firenet.data.ranges import TrainedRanges
 from firenet.fields import FIELDS
 from firenet.grid.blocks import Cell, Grid
 from firenet.grid.faces import Faces
@@ -17,12 +18,12 @@ from firenet.scene.forcing import CellValues
 
 NARROW = {"widths": (8, 8, 8, 8), "depths": (2, 1, 1, 1), "face_width": 16}
 DEVICES = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
-BACKENDS = backend_names()
+BACKENDS = REGISTERED.names()
 
 
 def require_backend(name):
     try:
-        load_backend(name)
+        REGISTERED[name]
     except NotInstalledError as error:
         pytest.skip(str(error))
 
@@ -30,6 +31,12 @@ def require_backend(name):
 def narrow_model(seed=0, head_size=0.1, **settings):
     """With random weights in the heads too: an untrained model's output would not depend on the U-Net."""
     return random_model(ModelSettings(**NARROW | settings), seed, head_size)
+
+
+def knowing(model, *scenarios):
+    """The model, as if it had been trained on the scenarios."""
+    model.trained_ranges = TrainedRanges.joined(map(TrainedRanges.of, scenarios))
+    return model
 
 
 def no_faces():

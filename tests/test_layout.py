@@ -1,8 +1,10 @@
 """The package's shape."""
 
 import ast
+import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -13,14 +15,15 @@ PACKAGE = Path(firenet.__file__).parent
 LAYERS = [
     {"errors", "fields", "interrupts", "progress", "tables"},
     {"physics", "files", "memory", "records"},
-    {"archive"},
+    {"archive", "registry"},
     {"grid"},
     {"scene"},
     {"fds", "backends", "hetero"},
+    {"data"},
     {"model"},
-    {"evaluation"},
-    {"training", "demo", "sweep"},
-    {"benchmark"},
+    {"losses", "evaluation"},
+    {"prediction", "training"},
+    {"benchmark", "demo", "sweep"},
     {"cli"},
     {"__init__", "__main__"},
 ]
@@ -50,3 +53,27 @@ def test_every_public_name_loads(name):
 def test_scenes_scoring_and_the_command_line_load_without_torch():
     code = "import sys, firenet.cli, firenet.fds.export, firenet.evaluation; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_wheel_holds_every_folder_of_the_package():
+    listed = tomllib.loads(Path("pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {path.parent for path in Path("firenet").rglob("*") if path.is_file() and path.suffix != ".pyc"}
+    assert {".".join(folder.parts) for folder in folders} == set(listed) - {"firenet.configs"}
+
+
+def test_importing_changes_nothing_in_the_process():
+    code = """
+import logging, os, signal
+import torch, torch_geometric, matplotlib
+
+def state():
+    handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+    switches = torch.get_num_threads(), torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
+    return dict(os.environ), handlers, switches, torch.get_rng_state().tolist(), logging.getLogger().handlers[:]
+
+before = state()
+from firenet import *
+assert state() == before
+"""
+    environment = {name: value for name, value in os.environ.items() if name != "THP_MEM_ALLOC_ENABLE"}
+    subprocess.run([sys.executable, "-c", code], check=True, env=environment)

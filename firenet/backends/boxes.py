@@ -43,6 +43,8 @@ def _convolve_by_product(box: Float[Tensor, "z y x in"], weight: Tensor, bias: T
 
 
 class PaddedBoxes:
+    """The shapes of the boxes, and the choice of method for them."""
+
     def __init__(self, shapes: Sequence[Sequence[int]]) -> None:
         """`shapes` are the outputs', as (z, y, x)."""
         self.shapes, self._nodes = shapes, int(np.prod(shapes, axis=1).sum())

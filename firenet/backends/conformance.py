@@ -5,8 +5,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from firenet.backends.interface import Backend
-from firenet.backends.registry import load_backend
+from firenet.backends.interface import BACKENDS, Backend
+from firenet.backends.switches import arithmetic
 from firenet.errors import FireNetError
 from firenet.grid.halo import node_stencil
 from firenet.grid.nodes import Nodes
@@ -28,12 +28,13 @@ def _results(output: Tensor, gradient: Tensor, inputs: list[Tensor]) -> tuple[Te
     return output, *found
 
 
+@arithmetic("fp32")
 def check_backend(backend: str | type[Backend], device: str = "cpu", layouts: int = 3) -> dict[str, float]:
     """The largest relative differences from the convolution's definition in fp64, on random layouts.
 
-    Raises `FireNetError` if one is above 1e-5. On a GPU, call it inside `firenet.model.runtime.arithmetic("fp32")`.
+    Raises `FireNetError` if one is above 1e-5.
     """
-    backend = load_backend(backend) if isinstance(backend, str) else backend
+    backend = BACKENDS[backend] if isinstance(backend, str) else backend
     random, differences = torch.Generator().manual_seed(0), []
     for seed in range(layouts):
         stencil = node_stencil(Nodes.of(random_grid(seed)))
@@ -56,7 +57,7 @@ def check_backend(backend: str | type[Backend], device: str = "cpu", layouts: in
                 )
             differences.append(list(map(relative_difference, _results(output, gradient, ours), expected)))
             with torch.no_grad():
-                for rows, nodes, convolve in candidate.portions():
+                for rows, nodes, convolve in candidate.chunks():
                     apart = relative_difference(convolve(points[layout[rows]], weight, bias), expected[0][nodes])
                     differences.append([apart, 0, 0, 0])
     worst = dict(zip(_PARTS, np.max(differences, axis=0).tolist(), strict=True))

@@ -21,6 +21,8 @@ class _Relation(MessagePassing):
 
 
 class GraphBackend(Backend):
+    """One message-passing relation for each of the kernel's taps."""
+
     def __init__(self, stencil: Stencil, device: torch.device) -> None:
         super().__init__(stencil, device)
         sources = stencil.neighbours().T

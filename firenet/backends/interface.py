@@ -10,12 +10,13 @@ from jaxtyping import Float, Int
 from scipy import sparse
 from torch import Tensor
 
-from firenet.backends.fused import add
 from firenet.backends.linear_map import LinearMap, Scatter
+from firenet.backends.operations import large_empty
 from firenet.grid.halo import Stencil
+from firenet.registry import Registry
 
 
-class Portion(NamedTuple):
+class Chunk(NamedTuple):
     """A part of a convolution that can be done alone: some of the rows give some of the nodes."""
 
     rows: slice
@@ -41,46 +42,67 @@ class Backend(ABC):
     ) -> Float[Tensor, "node out"]:
         """As `conv3d` without padding would give, the kernel's axes being z, y and x. It must be differentiable."""
 
-    def portions(self) -> list[Portion]:
-        """Optional. Without gradients each portion is gathered and convolved in turn, so its rows stay in the cache."""
+    def chunks(self) -> list[Chunk]:
+        """Optional. Without gradients each chunk is gathered and convolved in turn, so its rows stay in the cache."""
+        return self.portions()
+
+    def portions(self) -> list[Chunk]:
+        """Another name for `chunks`."""
         return []
 
 
+BACKENDS: Registry[type[Backend]] = Registry(
+    "backend",
+    "firenet.backends",
+    {
+        "dense": "firenet.backends.dense:DenseBackend",
+        "sparse": "firenet.backends.sparse:SparseBackend",
+        "graph": "firenet.backends.graph:GraphBackend",
+    },
+)
+
+
+def register_backend(name: str, backend: type[Backend]) -> None:
+    """Make `backend=name` work in this process."""
+    BACKENDS.register(name, backend)
+
+
 class HaloConvolution:
-    """Fills the halo straight into a backend's layout, in one gather, and convolves."""
+    """Convolves on one grid: fills the halo straight into a backend's layout, in one gather, and calls the backend."""
 
     def __init__(self, backend: Backend, scatter: Scatter = "builtin", dtype: torch.dtype = torch.float32) -> None:
         stencil, device, layout = backend.stencil, backend.device, backend.layout()
         self.backend, self.dtype = backend, dtype
         points = sparse.vstack([sparse.eye_array(stencil.node_count, format="csr"), stencil.halo], format="csr")
         self._gather = LinearMap(points[layout], device, scatter)
-        fill = np.concatenate([np.full(stencil.node_count, -1), stencil.halo_fill])[layout]
-        outside = np.flatnonzero(fill >= 0)
-        self._portions = [(p, slice(*outside.searchsorted([p.rows.start, p.rows.stop]))) for p in backend.portions()]
+        padding = np.concatenate([np.full(stencil.node_count, -1), stencil.halo_padding])[layout]
+        outside = np.flatnonzero(padding >= 0)
+        self._chunks = [(c, slice(*outside.searchsorted([c.rows.start, c.rows.stop]))) for c in backend.chunks()]
         self._outside = torch.tensor(outside, device=device)
-        self._fill_of_row = torch.tensor(fill[outside], device=device)
-        self.fill_is_ground = torch.tensor(stencil.fill_is_ground, device=device)[:, None]
+        self._padding_of_row = torch.tensor(padding[outside], device=device)
+        self.padding_is_ground = torch.tensor(stencil.padding_is_ground, device=device)[:, None]
 
     def __call__(
         self,
         features: Float[Tensor, "node in"],
-        fill: Float[Tensor, "fill in"],
+        padding: Float[Tensor, "padding in"],
         weight: Float[Tensor, "out in 3 3 3"],
         bias: Float[Tensor, " out"],
         residual: Float[Tensor, "node out"] | None = None,
     ) -> Float[Tensor, "node out"]:
-        """In fp32, and with `residual` added, which must not be used again."""
+        """In fp32, with `residual` added. `padding` holds the values outside the domain."""
         features, weight, bias = (tensor.to(self.dtype) for tensor in (features, weight, bias))
-        # Rounded only once spread: going back, a GPU would add up thousands of rows in bf16, one rounding each.
-        fill = fill.index_select(0, self._fill_of_row).to(self.dtype)
-        if torch.is_grad_enabled() or not self._portions:
-            rows = self._gather(features).index_add_(0, self._outside, fill)
+        # Cast after it is spread over the rows, so that its gradient, a sum over thousands of them, is taken in fp32.
+        padding = padding.index_select(0, self._padding_of_row).to(self.dtype)
+        if torch.is_grad_enabled() or not self._chunks:
+            rows = self._gather(features).index_add_(0, self._outside, padding)
             nodes = self.backend.convolve(rows, weight, bias)
-            return nodes.float() if residual is None else add(residual, nodes)
-        nodes = torch.empty(len(features), len(weight), device=features.device) if residual is None else residual
-        store = Tensor.copy_ if residual is None else Tensor.add_
-        for portion, outside in self._portions:
-            rows = self._gather.some_rows(features, portion.rows)
-            rows.index_add_(0, self._outside[outside] - portion.rows.start, fill[outside])
-            store(nodes[portion.nodes], portion.convolve(rows, weight, bias))
+            return nodes.float() if residual is None else residual + nodes
+        nodes = large_empty(len(features), len(weight), torch.float32)
+        for chunk, outside in self._chunks:
+            rows = self._gather.some_rows(features, chunk.rows)
+            rows.index_add_(0, self._outside[outside] - chunk.rows.start, padding[outside])
+            part = nodes[chunk.nodes].copy_(chunk.convolve(rows, weight, bias))
+            if residual is not None:
+                part += residual[chunk.nodes]
         return nodes

@@ -55,6 +55,8 @@ def weighted_sum(scatter: Scatter) -> WeightedSum:
 
 
 class LinearMap:
+    """A fixed sparse matrix on a device, applied to every channel of its argument."""
+
     def __init__(self, matrix: sparse.csr_array, device: torch.device, scatter: Scatter = "builtin") -> None:
         self._matrix, self._device, self._scatter = matrix, device, scatter
         self._sum = weighted_sum(scatter)
@@ -79,12 +81,6 @@ class LinearMap:
         (source, row_start, weight), (first, last) = self._edges, self._matrix.indptr[[rows.start, rows.stop]].tolist()
         edges = Edges(source[first:last], row_start[rows.start : rows.stop + 1] - first, weight[first:last])
         return self._sum(values.detach().contiguous(), edges)
-
-    def add_to(self, scratch: Float[Tensor, "row channel"], values: Tensor, rows_at_once: int) -> Tensor:
-        """Adds the result to `scratch` in place, without gradient."""
-        for first, rows in zip(range(0, len(scratch), rows_at_once), scratch.split(rows_at_once), strict=True):
-            rows += self.some_rows(values, slice(first, first + len(rows)))
-        return scratch
 
 
 class _Apply(torch.autograd.Function):

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from firenet.backends.interface import Backend
 from firenet.backends.optional import import_optional
-from firenet.backends.threads import one_thread
+from firenet.backends.switches import one_thread
 from firenet.errors import FireNetError
 from firenet.grid.halo import Stencil
 
@@ -72,6 +72,8 @@ class _CpuConvolution(torch.autograd.Function):
 
 
 class SparseBackend(Backend):
+    """One sparse tensor for each cell size."""
+
     def __init__(self, stencil: Stencil, device: torch.device) -> None:
         super().__init__(stencil, device)
         if device.type == "cuda" and spconv.ops.CPU_ONLY_BUILD:

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from firenet.backends.threads import one_thread
+from firenet.backends.switches import Precision, one_thread
 from firenet.benchmark import jobs
 from firenet.benchmark.layouts import EXTENTS, generated_scenario
 from firenet.benchmark.meters import fastest, hardware, peak_bytes, timed
 from firenet.benchmark.plain import PlainDomain
-from firenet.model import Domain, ModelSettings, Runtime, Simulator
-from firenet.model.runtime import Precision
+from firenet.data import Domain, Runtime
+from firenet.model import ModelSettings, Simulator
 from firenet.progress import progress_bar
 from firenet.records import validated
 from firenet.scene import Scenario, open_scene
@@ -44,8 +44,8 @@ def step_times(name: str, runtime: Runtime, folder: Path, quick: bool) -> Figure
     ours, setup_s = timed(lambda: Domain(scenario, runtime), device)
     # With TF32 asked for, the baseline gets it too.
     plain_runtime = Runtime(device=runtime.device, precision="tf32" if runtime.precision == "tf32" else "fp32")
-    plain = PlainDomain(scenario, plain_runtime, ours.tables)
-    model = jobs.random_model(ModelSettings()).to(device)
+    plain = PlainDomain(ours.members, plain_runtime)
+    model = jobs.random_model(ModelSettings()).to(device).eval()
     work = {
         "rollout_step_s": jobs.rollout_step(model, ours),
         "plain_rollout_step_s": jobs.rollout_step(model, plain),

@@ -1,21 +1,22 @@
 """Every installed backend on one scene, with the same weights."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from firenet.backends import backend_names, load_backend
+from firenet.backends import BACKENDS
 from firenet.backends.conformance import relative_difference
 from firenet.backends.linear_map import weighted_sum
 from firenet.backends.optional import NotInstalledError
 from firenet.benchmark.jobs import random_model
 from firenet.benchmark.meters import fastest, peak_bytes, timed
-from firenet.fields import STEP_S
-from firenet.model import Domain, FireNet, ModelSettings, Runtime, load_model
-from firenet.model.weights import Weights
+from firenet.data import Domain, Runtime
+from firenet.model import FireNet, ModelSettings, load_model, run_freely
+from firenet.model.checkpoint import Weights
+from firenet.model.unroll import evaluating
 from firenet.records import validated
 from firenet.scene import Scene, SceneLike, open_scene
 
@@ -26,22 +27,20 @@ class Probe:
     def __init__(self, model: FireNet, scene: Scene, domain: Domain) -> None:
         frame = (len(scene) - 1) // 2
         self._model, self._domain = model, domain
-        self._state = domain.state_of(scene.frame(frame))
-        self._forcing = domain.forcing.between(scene.times[frame] + np.array([0.0, STEP_S]))[0]
+        self._state = domain.state_of(scene.frame(frame), model.fields)
+        self._forcing = domain.forcing.steps(1, float(scene.times[frame]))
 
-    @torch.no_grad()
     def forward(self) -> object:
-        with self._domain.active():
-            return self._model(self._state, self._forcing, self._domain)
+        return next(run_freely(self._model, self._state, self._forcing, self._domain))
 
     def with_backward(self) -> dict[str, Tensor]:
         """Each field's change, and the gradient of every weight and of the state."""
-        with self._domain.active():
+        with self._domain.active(), evaluating(self._model):
             return self._outputs_and_gradients(self._model, self._domain)
 
     def _outputs_and_gradients(self, model: FireNet, domain: Domain) -> dict[str, Tensor]:
-        start = self._state._replace(gas=self._state.gas.detach().requires_grad_())
-        state = model(start, self._forcing, domain)
+        start = replace(self._state, gas=self._state.gas.detach().requires_grad_())
+        state = model(start, self._forcing[0], domain)
         outputs = {"gas": model.encode_gas(state, domain), "faces": model.encode_wall(state, domain)}
         inputs = dict(model.named_parameters()) | {"state": start.gas}
         gradients = torch.autograd.grad(sum(x.square().mean() for x in outputs.values()), list(inputs.values()))  # type: ignore[arg-type]
@@ -74,14 +73,14 @@ def compare(
     scene = open_scene(scene)
     place = Runtime(device=device).torch_device()
     model = load_model(weights) if weights else random_model(validated(ModelSettings, {"preset": preset}, "the preset"))
-    choices = [(name, "builtin") for name in dict.fromkeys(["dense", *(backends or backend_names())])]
+    choices = [(name, "builtin") for name in dict.fromkeys(["dense", *(backends or BACKENDS.names())])]
     rows, reference = [], None
     for backend, scatter in choices if backends else [*choices, ("dense", "torch_scatter")]:
         row: dict[str, Any] = {"backend": backend, "scatter": scatter}
         rows.append(row)
         runtime = validated(Runtime, row | {"device": device, "precision": "fp32"}, "the comparison's options")
         try:
-            load_backend(backend), weighted_sum(runtime.scatter)
+            _ = BACKENDS[backend], weighted_sum(runtime.scatter)
         except NotInstalledError as error:
             row["missing"] = str(error)
             continue

@@ -7,20 +7,22 @@ from typing import cast
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from firenet.backends import HaloConvolution
 from firenet.backends.dense import DenseBackend
+from firenet.data import Domain
+from firenet.data.windows import read_frames
 from firenet.fields import STEP_S
-from firenet.model import Domain, FireNet, ModelSettings
+from firenet.losses.balance import Balance
+from firenet.losses.targets import Targets
+from firenet.model import FireNet, HaloConv, ModelSettings, UNet, run_freely
 from firenet.scene import Scenario, Scene, write_scene
 from firenet.training.curriculum import Window
-from firenet.training.data import Sample, read_frames
-from firenet.training.losses.balance import Balance
 from firenet.training.objective import Objective
 from firenet.training.optimiser import Optimiser
+from firenet.training.schedule import Sample
 from firenet.training.settings import TrainSettings
-from firenet.training.truth import Truth
 
 
 def random_model(settings: ModelSettings, seed: int = 0, head_size: float = 0.02) -> FireNet:
@@ -44,24 +46,20 @@ def still_scene(scenario: Scenario, frames: int, path: Path) -> Scene:
 
 
 def rollout_step(model: FireNet, domain: Domain) -> Callable[[], object]:
-    state, (forcing,) = domain.ambient_state(), domain.forcing.between(np.array([0.0, STEP_S]))
-
-    def job() -> object:
-        with torch.no_grad(), domain.active():
-            return model(state, forcing, domain)
-
-    return job
+    state, forcing = domain.ambient_state(), domain.forcing.steps(1)
+    return lambda: next(run_freely(model, state, forcing, domain))
 
 
 def training_update(model: FireNet, domain: Domain, scene: Scene, steps: int) -> Callable[[], object]:
     """One window with every short-window loss, its backward pass and the optimiser's step."""
     settings = TrainSettings()
-    objective = Objective(model, Truth(scene, domain, (), settings.loss.dead_zones), settings)
-    sample = Sample(0, 0, Window("short", 0, 0, steps), 0, read_frames(scene, range(steps + 1)))
-    optimiser, weights = Optimiser(model, settings.optimiser), dict(settings.loss)
+    objective = Objective(model, Targets(scene, domain), settings)
+    gas, faces = read_frames(scene, range(steps + 1))
+    sample = Sample(0, 0, Window("short", 0, 0, steps), 0, gas.unbind(), faces.unbind())
+    optimiser, weights = Optimiser(model, settings.optimiser), settings.loss.weights
 
     def job() -> None:
-        model.zero_grad()
+        model.train().zero_grad()
         with domain.active():
             Balance().total(objective(sample, weights).terms, weights, settings.loss).backward()
         optimiser.clip_gradient()
@@ -72,11 +70,12 @@ def training_update(model: FireNet, domain: Domain, scene: Scene, steps: int) ->
 
 def convolutions_alone(model: FireNet, domain: Domain, directly: bool = False) -> Callable[[], object]:
     """The network's 3×3×3 convolutions, on inputs that are already laid out: as a step does them, or by `conv3d`."""
-    unet, levels = model.unet, domain.convolutions
-    layers: list[tuple[HaloConvolution, nn.Conv3d]] = [(domain.convolve, unet.first_layer)]
+    unet = cast(UNet, model.network)
+    levels = [domain.nodes, *(level.cells for level in domain.levels(unet.levels))]
+    layers: list[tuple[HaloConvolution, HaloConv]] = [(domain.nodes, unet.first_layer)]
     for stages in (unet.encoder, unet.decoder):
         for convolve, stage in zip(levels, stages, strict=False):
-            layers += [(convolve, module) for module in stage.modules() if isinstance(module, nn.Conv3d)]
+            layers += [(convolve, module) for module in stage.modules() if isinstance(module, HaloConv)]
     inputs: dict[tuple[HaloConvolution, int], Tensor] = {}
     for convolve, layer in layers:
         shape = len(convolve.backend.layout()), layer.in_channels
@@ -84,12 +83,12 @@ def convolutions_alone(model: FireNet, domain: Domain, directly: bool = False) -
     calls = []
     for convolve, layer in layers:
         backend = cast(DenseBackend, convolve.backend)
-        weight, bias = (parameter.detach().to(convolve.dtype) for parameter in layer.parameters())
+        weight, bias = (parameter.detach().to(convolve.dtype) for parameter in (layer.weight, layer.bias))
         rows = inputs[convolve, layer.in_channels]
-        if directly or not (portions := backend.portions()):
+        if directly or not (chunks := backend.chunks()):
             calls.append(partial(backend.boxes.convolve_directly if directly else backend.convolve, rows, weight, bias))
         else:
-            calls += [partial(portion.convolve, rows[portion.rows], weight, bias) for portion in portions]
+            calls += [partial(chunk.convolve, rows[chunk.rows], weight, bias) for chunk in chunks]
 
     def job() -> None:
         with torch.no_grad(), domain.active():

@@ -13,15 +13,15 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
-from firenet.backends import Backend, HaloConvolution, LinearMap, fused
+from firenet.backends import Backend, HaloConvolution, LinearMap
+from firenet.data import Domain
 from firenet.grid.blocks import flat_index, lattice_indices
 from firenet.grid.halo import Stencil
-from firenet.model import Domain
 
 
 class _GatherScatter(LinearMap):
     def __init__(self, matrix: sparse.csr_array, device: torch.device) -> None:
-        entries, self._rows = matrix.tocoo(), matrix.shape[0]
+        entries, self._rows, self._row_starts = matrix.tocoo(), matrix.shape[0], matrix.indptr
         self._source, self._target = (torch.tensor(index, device=device).long() for index in (entries.col, entries.row))
         self._weight = torch.tensor(entries.data[:, None], dtype=torch.float32, device=device)
 
@@ -29,8 +29,11 @@ class _GatherScatter(LinearMap):
         messages = values.index_select(0, self._source) * self._weight
         return values.new_zeros(self._rows, values.shape[1]).index_add_(0, self._target, messages)
 
-    def add_to(self, scratch: Float[Tensor, "row channel"], values: Tensor, rows_at_once: int) -> Tensor:
-        return scratch.index_add_(0, self._target, values.index_select(0, self._source) * self._weight)
+    def some_rows(self, values: Float[Tensor, "source channel"], rows: slice) -> Float[Tensor, "row channel"]:
+        first, last = self._row_starts[[rows.start, rows.stop]].tolist()
+        messages = values.index_select(0, self._source[first:last]) * self._weight[first:last]
+        part = values.new_zeros(rows.stop - rows.start, values.shape[1])
+        return part.index_add_(0, self._target[first:last] - rows.start, messages)
 
 
 class _BlockConvolution(HaloConvolution):
@@ -51,31 +54,33 @@ class _BlockConvolution(HaloConvolution):
         self._one_copy = torch.tensor(np.unique(outputs, return_index=True)[1], device=device)
         self.dtype = torch.float32
         self._halo = _GatherScatter(stencil.halo, device)
-        outside = np.flatnonzero(stencil.halo_fill >= 0)
-        self._outside, self._fill = (
-            torch.tensor(part, device=device) for part in (outside, stencil.halo_fill[outside])
+        outside = np.flatnonzero(stencil.halo_padding >= 0)
+        self._outside, self._padding = (
+            torch.tensor(part, device=device) for part in (outside, stencil.halo_padding[outside])
         )
-        self.fill_is_ground = torch.tensor(stencil.fill_is_ground, device=device)[:, None]
+        self.padding_is_ground = torch.tensor(stencil.padding_is_ground, device=device)[:, None]
 
     def __call__(
-        self, features: Tensor, fill: Tensor, weight: Tensor, bias: Tensor, residual: Tensor | None = None
+        self, features: Tensor, padding: Tensor, weight: Tensor, bias: Tensor, residual: Tensor | None = None
     ) -> Tensor:
-        halo = self._halo(features).index_add_(0, self._outside, fill.index_select(0, self._fill))
+        halo = self._halo(features).index_add_(0, self._outside, padding.index_select(0, self._padding))
         rows = torch.cat([features, halo]).index_select(0, self._padded)
         outputs = [
             functional.conv3d(batch.view(*shape, -1).movedim(-1, 1), weight, bias).movedim(1, -1).flatten(0, 3)
             for batch, shape in zip(rows.split([np.prod(shape) for shape in self._shapes]), self._shapes, strict=True)
         ]
         nodes = outputs[0] if len(outputs[0]) == len(features) else torch.cat(outputs).index_select(0, self._one_copy)
-        return nodes if residual is None else fused.add(residual, nodes)
+        return nodes if residual is None else residual + nodes
 
 
 class PlainDomain(Domain):
+    """One scenario, with the plain maps and convolutions."""
+
     def linear_map(self, matrix: sparse.csr_array) -> LinearMap:
         return _GatherScatter(matrix, self.device)
 
     def convolution(self, stencil: Stencil, backend: type[Backend]) -> HaloConvolution:
         blocks = [np.arange(stencil.node_count)]
-        if stencil is self.tables.stencil:
-            blocks = np.split(self.tables.node_of_corner, self.scenario.grid.corner_starts[1:-1])
+        if stencil is (tables := self.members[0].tables).stencil:
+            blocks = np.split(tables.node_of_corner, self.scenario.grid.corner_starts[1:-1])
         return _BlockConvolution(stencil, blocks, self.device)

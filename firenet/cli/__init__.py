@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from firenet.cli import models, results, scenes, timing
+from firenet.cli import info, models, results, scenes, timing
 from firenet.errors import FireNetError
 from firenet.interrupts import exit_on_signals
 
@@ -19,9 +19,10 @@ app = typer.Typer(
 )
 app.command()(results.demo)
 app.command("import")(scenes.import_)
-app.command()(scenes.info)
+app.command()(info.info)
 app.command()(models.train)
 app.command()(models.rollout)
+app.command()(models.record_ranges)
 app.command()(timing.compare)
 app.command()(timing.bench)
 app.command()(scenes.check)

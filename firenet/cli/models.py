@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from firenet.cli.options import Backend, Device, House, Overwrite, Precision, Storage, say
+from firenet.cli.options import Backend, Device, House, Ignore, Overwrite, Precision, Storage, say
 
 STOPPED = 75
 """The exit status of a run that was stopped and can be resumed (EX_TEMPFAIL), so that a script does not go on."""
@@ -40,14 +40,30 @@ def rollout(
     device: Device = None,
     storage: Storage = "lossless",
     house: House = None,
-    ignore: Annotated[list[str] | None, typer.Option(help="Physics in FILE.fds that may be left out, by name.")] = None,
+    ignore: Ignore = None,
+    extrapolate: Annotated[
+        bool, typer.Option("--extrapolate", help="Go on where the weights cannot know the answer, and mark the result.")
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Predict a run freely from its first frame, or from ambient air."""
-    from firenet import model
+    from firenet import prediction
 
     options: dict[str, Any] = {"backend": backend, "device": device, "precision": precision, "storage": storage}
-    scene = model.rollout(
-        source, weights, output, steps, house=house or (), ignore=ignore or (), overwrite=overwrite, **options
-    )
+    options |= {"house": house or (), "ignore": ignore or (), "overwrite": overwrite, "extrapolate": extrapolate}
+    scene = prediction.rollout(source, weights, output, steps, **options)
     say(f"Wrote {output}: {len(scene)} frames")
+    if scene.ended_early:
+        say(f"It ends at {scene.times[-1]:g} s, since the fire is out by then.")
+
+
+def record_ranges(
+    weights: Annotated[str, typer.Argument(help="A checkpoint, or a training run's folder.")],
+    scenes: Annotated[list[str], typer.Argument(help="The scenes that trained it: files, folders or patterns.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The checkpoint to write.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Copy weights with the ranges of their training scenes, against which predictions are checked."""
+    from firenet import prediction
+
+    say(f"Wrote {prediction.record_ranges(weights, scenes, output, overwrite)}")

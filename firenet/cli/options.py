@@ -19,6 +19,7 @@ House = Annotated[
         help="An obstruction that is the house; wildcards work. Repeat for more. By default, all without fuel.",
     ),
 ]
+Ignore = Annotated[list[str] | None, typer.Option(help="Physics in FILE.fds that may be left out, by name.")]
 Storage = Annotated[Literal["lossless", "16-bit"], typer.Option(help="16-bit rounds the values.")]
 
 # Markup is off because titles, IDs and paths are the user's own text.

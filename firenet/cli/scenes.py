@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.table import Table
 
-from firenet.cli.options import AsJson, House, Overwrite, SceneArgument, Storage, console, print_json, say
+from firenet.cli.options import AsJson, House, Overwrite, Storage, print_json, say
 from firenet.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -63,22 +62,6 @@ def import_(
     say(", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
     if counts["failed"]:
         raise typer.Exit(1)
-
-
-def info(scene: SceneArgument, as_json: AsJson = False) -> None:
-    """Describe a scene."""
-    from firenet.scene import describe
-
-    summary = describe(scene)
-    if as_json:
-        print_json(summary)
-        return
-    notes = summary.pop("notes")
-    table = Table(show_header=False, box=None)
-    for key, value in summary.items():
-        table.add_row(key, f"{value:,.7g}" if isinstance(value, float) else str(value))
-    console.print(table)
-    _say_each("note", notes)
 
 
 def check(

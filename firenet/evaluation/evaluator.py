@@ -163,7 +163,7 @@ def evaluate(
     if forecaster is None and weights is not None:
         from firenet.model import Simulator
 
-        forecaster = Simulator(weights, truth.scenario, backend=backend, device=device, precision=precision)
+        forecaster = Simulator(weights, truth.scenario, backend, device, precision, extrapolate=True)
     with np.errstate(all="ignore"):  # a runaway fails through its metrics
         checks += _rollout_checks(comparison, prediction, truth)
         phases = phases_of(comparison.truth.phase_starts, len(truth))

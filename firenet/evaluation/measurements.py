@@ -6,7 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from firenet.evaluation.frames import PHASE_EDGES_S, Phase, TimedFrame, phase_starts, phases_of, scene_frames, steps_in
+from firenet.evaluation.frames import (
+    PHASE_EDGES_S,
+    Phase,
+    TimedFrame,
+    Values,
+    phase_starts,
+    phases_of,
+    scene_frames,
+    steps_in,
+)
 from firenet.evaluation.gas_meter import GasMeasurements, GasMeter
 from firenet.evaluation.wall_meter import WallMeasurements, WallMeter
 from firenet.fields import STEP_S
@@ -18,6 +27,8 @@ LATE_S = 20.0
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
+    """All that the checks and the headline ratios need of one run."""
+
     times: Float[np.ndarray, " frame"]
     phase_starts: tuple[int, ...]
     walls: WallMeasurements
@@ -41,23 +52,37 @@ class Measurements:
         return np.where(self.walls.ignition_s < frames * STEP_S, self.walls.ignition_s, np.inf)
 
 
-@np.errstate(all="ignore")  # a runaway is reported through its figures
+class Meter:
+    """Measures a run as its frames come, 0.5 s apart. No frame is kept."""
+
+    def __init__(self, scenario: Scenario, phase_edges_s: Sequence[float] = PHASE_EDGES_S) -> None:
+        self._scenario, self._phase_starts, self._walls = scenario, phase_starts(phase_edges_s), WallMeter(scenario)
+        self._gas: GasMeter | None = None
+        self._times: list[float] = []
+        self._non_finite = 0
+
+    @np.errstate(all="ignore")  # a runaway is reported through its metrics
+    def add(self, time_s: float, values: Values) -> None:
+        self._walls.add(values, step_s=time_s - self._times[-1] if self._times else 0.0)
+        if "temperature" in values:
+            self._gas = self._gas or GasMeter(self._scenario, self._phase_starts)
+            self._gas.add(values)
+        self._non_finite += sum(field.size - int(np.count_nonzero(np.isfinite(field))) for field in values.values())
+        self._times.append(float(time_s))
+
+    def result(self) -> Measurements:
+        gas = self._gas.result() if self._gas else None
+        return Measurements(np.array(self._times), self._phase_starts, self._walls.result(), gas, self._non_finite)
+
+
 def measure_frames(
     scenario: Scenario, frames: Iterable[TimedFrame], phase_edges_s: Sequence[float] = PHASE_EDGES_S
 ) -> Measurements:
-    """Measure frames 0.5 s apart, as `Simulator.run` yields them. No frame is kept."""
-    starts = phase_starts(phase_edges_s)
-    walls, gas = WallMeter(scenario), None
-    times: list[float] = []
-    non_finite = 0
-    for time_s, values in frames:
-        walls.add(values, step_s=time_s - times[-1] if times else 0.0)
-        if "temperature" in values:
-            gas = gas or GasMeter(scenario, starts)
-            gas.add(values)
-        non_finite += sum(field.size - int(np.count_nonzero(np.isfinite(field))) for field in values.values())
-        times.append(float(time_s))
-    return Measurements(np.array(times), starts, walls.result(), gas.result() if gas else None, non_finite)
+    """Measure frames as `Simulator.run` yields them."""
+    meter = Meter(scenario, phase_edges_s)
+    for frame in frames:
+        meter.add(*frame)
+    return meter.result()
 
 
 def measure(scene: SceneLike, phase_edges_s: Sequence[float] = PHASE_EDGES_S) -> Measurements:
@@ -72,7 +97,7 @@ def late_span(frames: int, seconds: float = LATE_S) -> Phase:
 
 @np.errstate(all="ignore")
 def amounts(run: Measurements, frames: int) -> dict[str, float]:
-    """The figures behind `ratios`, over the first `frames` frames, in kJ, kW, m²·s, m³·s, kJ·s and m/s."""
+    """The amounts behind `ratios`, over the first `frames` frames, in kJ, kW, m²·s, m³·s, kJ·s and m/s."""
     whole = Phase(0, frames - 1)
     found = {
         "house_dose": run.integral(run.walls.house_power_kw, whole),
@@ -97,9 +122,9 @@ def amounts(run: Measurements, frames: int) -> dict[str, float]:
 
 
 def ratios(predicted: Measurements, truth: Measurements) -> dict[str, float | None]:
-    """The headline figures, over the frames that both runs have.
+    """The headline ratios, over the frames that both runs have.
 
-    A figure is None where there is nothing to compare: the truth is nil, or the prediction has no gas.
+    A ratio is None where there is nothing to compare: the truth is nil, or the prediction has no gas.
     It is NaN or infinite where the prediction is. `first_ignition_error_s` is positive when the prediction is late,
     and infinite when only one of the two ignites.
     """

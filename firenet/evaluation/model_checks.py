@@ -13,12 +13,10 @@ from firenet.evaluation.verdicts import Check, Figure
 from firenet.evaluation.windows import WINDOW_FIELDS, WINDOW_STEPS, distances, window_ends
 from firenet.fields import FIELDS, STEP_S
 from firenet.grid.faces import Role
-from firenet.physics import HOT_RISE_K
+from firenet.physics import ALIGHT_KG_M2_S, HOT_RISE_K
 from firenet.progress import progress_bar
 from firenet.scene import Scenario, Scene
 
-ALIGHT_KG_M2_S = 1e-3
-"""Ground fuel has no ignition temperature and always gives off a trace of vapour. Above this rate it is alight."""
 _NO_WEIGHTS = "Needs the model: pass --weights."
 
 

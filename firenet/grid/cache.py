@@ -12,7 +12,7 @@ from firenet.grid.blocks import Grid
 from firenet.grid.faces import Faces
 from firenet.grid.halo import Stencil
 from firenet.grid.symmetry import Symmetry
-from firenet.grid.tables import Level, Tables, build_tables
+from firenet.grid.tables import LevelTables, Tables, build_tables
 
 SPARE_BYTES = 2 * 10**9
 """The cache stops growing when less is free, so that checkpoints still fit."""
@@ -27,7 +27,7 @@ def cached_tables(grid: Grid, faces: Faces, symmetry: Symmetry, folder: Path) ->
         key.update(source.read_bytes())
     path = folder / f"{key.hexdigest()[:32]}.npz"
     with suppress(OSError, BadZipFile, KeyError, ValueError, EOFError):
-        return load_archive(path, (Tables, Level, Stencil))
+        return load_archive(path, (Tables, LevelTables, Stencil))
     tables = build_tables(grid, faces, symmetry)
     with suppress(FireNetError):  # a cache that cannot be written, or would fill the disk, only costs time
         require_free_space(path, SPARE_BYTES)

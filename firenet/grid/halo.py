@@ -4,7 +4,8 @@ A neighbour of the same size needs no rule of its own, because its corners are n
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -33,11 +34,11 @@ class Stencil:
     halo_tier: Int[np.ndarray, " halo"]
     halo: sparse.csr_array
     """`[halo, node]` weights. The row of a point outside the domain is empty."""
-    halo_fill: Int[np.ndarray, " halo"]
-    """Which fill a point outside the domain takes; −1 inside."""
-    fill_z: Float[np.ndarray, " fill"]  # m
-    fill_cell_size: Float[np.ndarray, " fill"]  # m
-    fill_is_ground: Bool[np.ndarray, " fill"]
+    halo_padding: Int[np.ndarray, " halo"]
+    """Which padding a point outside the domain takes; −1 inside."""
+    padding_z: Float[np.ndarray, " padding"]  # m
+    padding_cell_size: Float[np.ndarray, " padding"]  # m
+    padding_is_ground: Bool[np.ndarray, " padding"]
 
     @property
     def node_count(self) -> int:
@@ -63,6 +64,32 @@ class Stencil:
                 for box, shape in zip(boxes, self.box_shape, strict=True)
             ]
         )
+
+
+def joined_stencil(stencils: Sequence[Stencil]) -> Stencil:
+    """Several grids as one in which none reads another. Each keeps tiers of its own."""
+    if len(stencils) == 1:
+        return stencils[0]
+    sizes = [(s.node_count, len(s.halo_tier), s.box_tier.max() + 1, len(s.padding_z)) for s in stencils]
+    starts, nodes = np.cumsum(sizes, axis=0) - sizes, sum(stencil.node_count for stencil in stencils)
+    moved = [
+        replace(
+            s,
+            box_tier=s.box_tier + tier,
+            padded=s.padded + np.where(s.padded < s.node_count, node, nodes + halo - s.node_count),
+            halo_tier=s.halo_tier + tier,
+            halo_padding=np.where(s.halo_padding < 0, -1, s.halo_padding + padding),
+        )
+        for s, (node, halo, tier, padding) in zip(stencils, starts, strict=True)
+    ]
+    return Stencil(*(joined([getattr(stencil, part.name) for stencil in moved]) for part in fields(Stencil)))
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Arrays one after another, or sparse maps along a diagonal. A single part is not copied."""
+    if len(parts) == 1:
+        return parts[0]
+    return sparse.block_diag(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
 def _pad_boxes(tier: Tier, first_halo: int) -> tuple[Int[np.ndarray, " padded_point"], Int[np.ndarray, "halo 3"]]:
@@ -136,7 +163,7 @@ def _stencil(tiers: Sequence[Tier], nodes: Nodes | None) -> Stencil:
     node_count = tiers[-1].nodes.stop
     floor = min(tier.positions(tier.box_low)[:, 2].min() for tier in tiers)
     indices: list[np.ndarray] = []
-    padded, weights, fills = [], [], []
+    padded, weights, paddings = [], [], []
     for tier in tiers:
         points, index = _pad_boxes(tier, node_count + sum(map(len, indices)))
         padded.append(points)
@@ -148,11 +175,11 @@ def _stencil(tiers: Sequence[Tier], nodes: Nodes | None) -> Stencil:
             [other.contains(tier.positions(outside + np.array([0, 0, 1]))) for other in tiers], axis=0
         )
         is_ground = under_a_block | (z < floor - TOLERANCE * tier.cell_size)
-        fills.append(np.stack([z, np.full_like(z, tier.cell_size), is_ground], axis=1))
+        paddings.append(np.stack([z, np.full_like(z, tier.cell_size), is_ground], axis=1))
     halo = sparse.vstack(weights, format="csr")
-    fill, fill_of_point = np.unique(np.concatenate(fills), axis=0, return_inverse=True)
-    halo_fill = np.full(halo.shape[0], -1)
-    halo_fill[np.diff(halo.indptr) == 0] = fill_of_point
+    padding, padding_of_point = np.unique(np.concatenate(paddings), axis=0, return_inverse=True)
+    halo_padding = np.full(halo.shape[0], -1)
+    halo_padding[np.diff(halo.indptr) == 0] = padding_of_point
     return Stencil(
         box_low=np.concatenate([tier.box_low for tier in tiers]),
         box_shape=np.concatenate([tier.box_shape for tier in tiers]),
@@ -161,10 +188,10 @@ def _stencil(tiers: Sequence[Tier], nodes: Nodes | None) -> Stencil:
         halo_index=np.concatenate(indices),
         halo_tier=np.repeat(np.arange(len(tiers)), [len(index) for index in indices]),
         halo=halo,
-        halo_fill=halo_fill,
-        fill_z=fill[:, 0],
-        fill_cell_size=fill[:, 1],
-        fill_is_ground=fill[:, 2] > 0,
+        halo_padding=halo_padding,
+        padding_z=padding[:, 0],
+        padding_cell_size=padding[:, 1],
+        padding_is_ground=padding[:, 2] > 0,
     )
 
 

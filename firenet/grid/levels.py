@@ -49,6 +49,11 @@ class Lattice:
         nx, ny, nz = np.ceil((grid.high - grid.low - TOLERANCE * grid.cell_sizes.min()) / cell_size).astype(int)
         return cls(grid.low, cell_size, (int(nx), int(ny), int(nz)))
 
+    def coarser(self, cell_size: float) -> "Lattice":
+        """Covers all of this lattice, also where that overhangs the domain."""
+        nx, ny, nz = np.ceil((np.array(self.shape) - TOLERANCE) * self.cell_size / cell_size).astype(int)
+        return Lattice(self.low, cell_size, (int(nx), int(ny), int(nz)))
+
     @property
     def cell_count(self) -> int:
         return self.shape[0] * self.shape[1] * self.shape[2]

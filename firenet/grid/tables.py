@@ -1,6 +1,8 @@
 """Every fixed map of a scene's geometry, built once and shared by all backends."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -15,7 +17,7 @@ from firenet.grid.symmetry import Symmetry
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class LevelTables:
     """One coarse level, and its link to the next finer one."""
 
     stencil: Stencil
@@ -25,6 +27,8 @@ class Level:
     """`[cell, finer]`: the mean by gas volume."""
     unpool: sparse.csr_array
     """`[finer, cell]`: a copy, or a mean by gas volume where a node's box lies across cells."""
+    face_gather: sparse.csr_array | None
+    """`[face, cell]`: the level at each face's gas cell. Only the first level has it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,26 +44,34 @@ class Tables:
     gas_fractions: Float[np.ndarray, " node"]
     volumes: Float[np.ndarray, " node"]  # φV, m³
     stencil: Stencil
-    levels: tuple[Level, ...]
+    levels: tuple[LevelTables, ...]
+    """At `LEVEL_SIZES`, which the losses use whatever levels the network has."""
     face_gather: sparse.csr_array
     """`[face × 2, node]`: the mean of the gas cell's four corners on the wall, then of the four opposite."""
-    face_level_gather: sparse.csr_array
-    """`[face, cell]`: the first level at the face's gas cell."""
     face_scatter: sparse.csr_array
     """`[node, face]`: wall area per gas volume, in 1/m, which turns amounts per m² into amounts per m³."""
 
 
-def _levels(nodes: Nodes, lattices: list[Lattice]) -> tuple[Level, ...]:
-    levels = []
+def _levels(grid: Grid, faces: Faces, nodes: Nodes, sizes_m: Sequence[float]) -> tuple[LevelTables, ...]:
+    lattices, levels = list(accumulate(sizes_m[1:], Lattice.coarser, initial=Lattice.over(grid, sizes_m[0]))), []
+    size = grid.size_of_cells(faces.cell)
+    gas_cells = Boxes(np.arange(len(faces)), grid.cell_centres(faces.cell) - size[:, None] / 2, size)
     shared = lattices[0].volumes(nodes.gas_boxes(), len(nodes))
+    at_faces = row_means(lattices[0].volumes(gas_cells, len(faces)).T.tocsr())
     for lattice, coarser in zip(lattices, [*lattices[1:], None], strict=True):
-        volumes = shared.sum(axis=1)
-        levels.append(Level(lattice_stencil(lattice), volumes, row_means(shared), row_means(shared.T.tocsr())))
+        volumes, pool, unpool = shared.sum(axis=1), row_means(shared), row_means(shared.T.tocsr())
+        levels.append(LevelTables(lattice_stencil(lattice), volumes, pool, unpool, at_faces))
         if coarser:
-            gas = np.flatnonzero(volumes)
+            gas, at_faces = np.flatnonzero(volumes), None
             cells = Boxes(gas, lattice.centres[gas] - lattice.cell_size / 2, np.full(len(gas), lattice.cell_size))
             shared = coarser.volumes(cells, len(volumes)) @ sparse.diags_array(volumes / lattice.cell_size**3)
     return tuple(levels)
+
+
+def build_levels(grid: Grid, faces: Faces, symmetry: Symmetry, sizes_m: Sequence[float]) -> tuple[LevelTables, ...]:
+    """Levels of other sizes than those in `build_tables`, for the same nodes."""
+    turned = symmetry.turn_grid(grid)
+    return _levels(turned, symmetry.turn_faces(grid, faces), Nodes.of(turned), sizes_m)
 
 
 def _merge(grid: Grid, node_of_corner: Int[np.ndarray, " corner"], nodes: Nodes) -> sparse.csr_array:
@@ -73,10 +85,8 @@ def build_tables(grid: Grid, faces: Faces, symmetry: Symmetry) -> Tables:
     turned, turned_faces = symmetry.turn_grid(grid), symmetry.turn_faces(grid, faces)
     nodes = Nodes.of(turned)
     node_of_corner = symmetry.inverse.turn_corners(turned, nodes.of_corner)
-    lattices = [Lattice.over(turned, size) for size in LEVEL_SIZES]
     volumes, face = nodes.volumes, np.arange(len(faces))
     face_nodes, size = nodes.of_corner[turned_faces.corners(turned)], turned.size_of_cells(turned_faces.cell)
-    gas_cells = Boxes(face, turned.cell_centres(turned_faces.cell) - size[:, None] / 2, size)
     on_wall = face_nodes[:, 0].ravel()
     return Tables(
         node_of_corner=node_of_corner,
@@ -87,12 +97,11 @@ def build_tables(grid: Grid, faces: Faces, symmetry: Symmetry) -> Tables:
         gas_fractions=nodes.gas_fractions,
         volumes=volumes,
         stencil=node_stencil(nodes),
-        levels=_levels(nodes, lattices),
+        levels=_levels(turned, turned_faces, nodes, LEVEL_SIZES),
         face_gather=sparse.csr_array(
             (np.full(face_nodes.size, 0.25), face_nodes.ravel(), np.arange(0, face_nodes.size + 1, 4)),
             shape=(2 * len(faces), len(nodes)),
         ),
-        face_level_gather=row_means(lattices[0].volumes(gas_cells, len(faces)).T.tocsr()),
         face_scatter=sparse.csr_array(
             (np.repeat(size**2 / 4, 4) / volumes[on_wall], (on_wall, np.repeat(face, 4))),
             shape=(len(nodes), len(faces)),

@@ -1,23 +1,30 @@
-"""The network, one step of it, and rollouts."""
+"""The network, one step of it, rollouts, and checkpoints."""
 
-from firenet.model.domain import Domain
-from firenet.model.rollout import rollout
-from firenet.model.runtime import Runtime
+from firenet.model.checkpoint import average_models, load_model, save_checkpoint
+from firenet.model.encoder import face_channels, node_channels
+from firenet.model.layers import ACTIVATIONS, NORMS, HaloConv, ResidualLayer
 from firenet.model.settings import ModelSettings
 from firenet.model.simulator import Simulator
-from firenet.model.state import State
-from firenet.model.step import FireNet
-from firenet.model.weights import average_models, load_model, save_checkpoint
+from firenet.model.step import NETWORKS, FireNet, register_network
+from firenet.model.unet import UNet
+from firenet.model.unroll import run_freely, unroll
 
 __all__ = [
-    "Domain",
+    "ACTIVATIONS",
+    "NETWORKS",
+    "NORMS",
     "FireNet",
+    "HaloConv",
     "ModelSettings",
-    "Runtime",
+    "ResidualLayer",
     "Simulator",
-    "State",
+    "UNet",
     "average_models",
+    "face_channels",
     "load_model",
-    "rollout",
+    "node_channels",
+    "register_network",
+    "run_freely",
     "save_checkpoint",
+    "unroll",
 ]

@@ -1,29 +1,26 @@
-"""The two pointwise networks that turn the U-Net's features into the next gas and the next walls."""
+"""The two pointwise networks that turn features into the next gas and the next walls."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
-from torch.nn import functional
 
-from firenet.backends import fused
-from firenet.fields import GAS_FIELDS, WALL_FIELDS
-from firenet.model.domain import Domain
+from firenet.backends.operations import linear, row_wise
+from firenet.data import Domain
+from firenet.fields import FieldSet
+from firenet.model.layers import ACTIVATIONS, activated
+from firenet.model.settings import ModelSettings
 
+GAS_HEAD_WIDTH = 32
+FACE_LEVELS = 2
+"""How many of the levels, from the finest on, the face head reads."""
 PERSISTENCE_RATE = 4.0
-"""The share has to travel to about one, much further than any other weight."""
+"""The persistence is scaled up by this, so that it can reach 1 at the common learning rate."""
 
 
-def _hidden(layer: nn.Linear, values: Float[Tensor, "n in"], dtype: torch.dtype) -> Float[Tensor, "n out"]:
-    """A hidden layer takes the convolutions' precision. An output layer stays in fp32."""
-    bias = None if layer.bias is None else layer.bias.to(dtype)
-    return functional.linear(values.to(dtype), layer.weight.to(dtype), bias)
-
-
-class _Output(nn.Linear):
-    """Starts at zero, so that an untrained model predicts no change."""
+class Output(nn.Linear):
+    """A head's last layer, in fp32. It starts at zero, so that an untrained model predicts no change."""
 
     def __init__(self, width: int, fields: int) -> None:
         super().__init__(width, fields)
@@ -31,53 +28,79 @@ class _Output(nn.Linear):
         nn.init.zeros_(self.bias)
         self.persistence = nn.Parameter(torch.zeros(fields))
 
-    def with_persistence(
+    def forward(  # type: ignore[override]
         self, hidden: Float[Tensor, "n width"], inputs: Float[Tensor, "n channel"]
     ) -> Float[Tensor, "n field"]:
         """Adds a learned share of each field's own value, which `inputs` begins with, to spare the hidden units."""
-        return torch.addcmul(
-            self(fused.gelu(hidden).float()), inputs[:, : self.out_features], PERSISTENCE_RATE * self.persistence
-        )
+        own_values = inputs[:, : self.out_features]
+        return torch.addcmul(super().forward(hidden.float()), own_values, PERSISTENCE_RATE * self.persistence)
 
 
 class GasHead(nn.Module):
-    """Reads the node's own inputs beside its features, so that they need not survive the U-Net."""
+    """Reads the node's own inputs beside its features, so that they need not survive the network."""
 
-    def __init__(self, width: int, input_channels: int, hidden: int = 32) -> None:
+    def __init__(self, width: int, input_channels: int, fields: FieldSet, settings: ModelSettings) -> None:
         super().__init__()
-        self.from_features = nn.Linear(width, hidden)
-        self.from_inputs = nn.Linear(input_channels, hidden, bias=False)
-        self.output = _Output(hidden, len(GAS_FIELDS))
+        self.from_features = nn.Linear(width, GAS_HEAD_WIDTH)
+        self.from_inputs = nn.Linear(input_channels, GAS_HEAD_WIDTH, bias=False)
+        self.activation = ACTIVATIONS[settings.activation]()
+        self.output = Output(GAS_HEAD_WIDTH, len(fields.gas))
 
     def forward(
         self, features: Float[Tensor, "node width"], inputs: Float[Tensor, "node channel"], dtype: torch.dtype
     ) -> Float[Tensor, "node gas_field"]:
-        hidden = fused.add(_hidden(self.from_inputs, inputs, dtype), _hidden(self.from_features, features, dtype))
-        return self.output.with_persistence(hidden, inputs)
+        hidden = linear(self.from_inputs, inputs, dtype) + linear(self.from_features, features, dtype)
+        return self.output(activated(self.activation, hidden, dtype), inputs)
 
 
 class FaceHead(nn.Module):
     """One face at a time: walls are coupled to each other only through the gas."""
 
-    def __init__(self, widths: Sequence[int], own_channels: int, hidden: int) -> None:
+    def __init__(self, widths: Sequence[int], input_channels: int, fields: FieldSet, settings: ModelSettings) -> None:
+        """`widths` are those of the network's features: on the nodes, then at each level for which it has any."""
         super().__init__()
-        self.from_cell = nn.Linear(2 * (widths[0] + len(GAS_FIELDS)) + own_channels, hidden)
-        self.from_4m = nn.Linear(widths[1], hidden, bias=False)
-        self.from_16m = nn.Linear(widths[2], hidden, bias=False)
+        hidden, level_widths = settings.face_width, widths[1 : 1 + FACE_LEVELS]
+        self.levels = settings.levels
+        self.from_cell = nn.Linear(2 * (widths[0] + len(fields.gas)) + input_channels, hidden)
+        self.from_levels = nn.ModuleList(nn.Linear(width, hidden, bias=False) for width in level_widths)
         self.middle = nn.Linear(hidden, hidden)
-        self.output = _Output(hidden, len(WALL_FIELDS))
+        self.activation = ACTIVATIONS[settings.activation]()
+        self.output = Output(hidden, len(fields.wall))
 
     def forward(
         self,
         features: Sequence[Float[Tensor, "n width"]],
         next_gas: Float[Tensor, "near_node gas_field"],
-        own: Float[Tensor, "face channel"],
+        inputs: Float[Tensor, "face channel"],
         domain: Domain,
     ) -> Float[Tensor, "face wall_field"]:
+        # Two rows for each face: on the wall, and one cell away from it.
         gathered = domain.face_gather(features[0]), domain.near_gather(next_gas)
-        at_cell = [values.view(len(own), 2 * values.shape[1]) for values in gathered]
-        coarse = self.from_4m(features[1]) + domain.levels[1].unpool(self.from_16m(features[2]))
-        return fused.by_rows(partial(self._layers, domain.dtype), domain.face_level_gather(coarse), own, *at_cell)
+        at_cell = [values.view(len(inputs), 2 * values.shape[1]) for values in gathered]
+        return self._layers(self._from_levels(features[1:], domain), inputs, domain.dtype, *at_cell)
+
+    def _from_levels(self, features: Sequence[Float[Tensor, "cell width"]], domain: Domain) -> Float[Tensor, "face _"]:
+        """The levels' part of the first layer. It is linear, so it is applied to the cells, which are fewer."""
+        if not self.from_levels:
+            return domain.face_areas.new_zeros(len(domain.face_areas), 1)
+        levels, total = domain.levels(self.levels), None
+        for n in reversed(range(len(self.from_levels))):
+            own = self.from_levels[n](features[n])
+            total = own if total is None else own + levels[n + 1].unpool(total)
+        assert levels[0].face_gather and total is not None
+        return levels[0].face_gather(total)
+
+    @row_wise
+    def _layers(
+        self,
+        from_levels: Float[Tensor, "face _"],
+        inputs: Float[Tensor, "face channel"],
+        dtype: torch.dtype,
+        *at_cell: Float[Tensor, "face _"],
+    ) -> Float[Tensor, "face wall_field"]:
+        first = from_levels + linear(self.from_cell, torch.cat([*at_cell, inputs], dim=1), dtype)
+        second = linear(self.middle, self.activation(first), dtype)
+        return self.output(activated(self.activation, second, dtype), inputs)
 
     @torch.no_grad()
     def grow_from(self, narrower: "FaceHead") -> None:
@@ -86,13 +109,3 @@ class FaceHead(nn.Module):
         self.middle.weight[:kept, kept:] = self.output.weight[:, kept:] = 0
         for own, given in zip(self.parameters(), narrower.parameters(), strict=True):
             own[tuple(map(slice, given.shape))] = given
-
-    def _layers(
-        self,
-        dtype: torch.dtype,
-        coarse: Float[Tensor, "face hidden"],
-        own: Float[Tensor, "face channel"],
-        *at_cell: Float[Tensor, "face _"],
-    ) -> Float[Tensor, "face wall_field"]:
-        hidden = fused.add(coarse, _hidden(self.from_cell, torch.cat([*at_cell, own], dim=1), dtype))
-        return self.output.with_persistence(_hidden(self.middle, fused.gelu(hidden), dtype), own)

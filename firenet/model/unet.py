@@ -1,72 +1,57 @@
-"""The halo U-Net: the corners, then lattices of 4, 16 and 64 m, and back."""
+"""The halo U-Net: the nodes, then coarser and coarser lattices, and back."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
-import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from firenet.backends import HaloConvolution, fused
-from firenet.model.domain import Domain
-
-
-class Kernel(nn.Conv3d):
-    """Holds a 3×3×3 convolution's weights in the one layout that all backends take. A backend does the convolving."""
-
-    bias: Tensor
-
-    def __init__(self, width_in: int, width_out: int) -> None:
-        super().__init__(width_in, width_out, 3)
-        self.weight.data = self.weight.data.contiguous(memory_format=torch.channels_last_3d)
-
-
-class Layer(nn.Module):
-    """A residual 3×3×3 convolution. The norm sits inside the branch, so amplitudes reach the heads unscaled."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(width)
-        self.kernel = Kernel(width, width)
-        self.open_fill = nn.Parameter(torch.zeros(width))
-        self.ground_fill = nn.Parameter(torch.zeros(width))
-
-    def forward(self, features: Float[Tensor, "n width"], convolve: HaloConvolution) -> Float[Tensor, "n width"]:
-        fill = torch.where(convolve.fill_is_ground, self.ground_fill, self.open_fill)
-        active = fused.by_rows(lambda rows: fused.gelu(fused.layer_norm(rows, self.norm).to(convolve.dtype)), features)
-        return convolve(active, fill, self.kernel.weight, self.kernel.bias, residual=features)
+from firenet.backends import HaloConvolution
+from firenet.backends.operations import add_mapped
+from firenet.data import Domain
+from firenet.memory import require_memory
+from firenet.model.layers import HaloConv, ResidualLayer
+from firenet.model.settings import ModelSettings
 
 
 class Stage(nn.ModuleList):
-    def __init__(self, width: int, depth: int) -> None:
-        super().__init__(Layer(width) for _ in range(depth))
+    """The residual layers of one level, on the way down or on the way up."""
 
-    def forward(self, features: Float[Tensor, "n width"], convolve: HaloConvolution) -> Float[Tensor, "n width"]:
+    def __init__(self, width: int, depth: int, settings: ModelSettings) -> None:
+        super().__init__(ResidualLayer(width, settings.norm, settings.activation) for _ in range(depth))
+
+    def forward(self, features: Float[Tensor, "n width"], grid: HaloConvolution) -> Float[Tensor, "n width"]:
         for layer in self:
-            features = layer(features, convolve)
+            features = layer(features, grid)
         return features
 
 
 class UNet(nn.Module):
-    def __init__(self, input_channels: int, widths: Sequence[int], depths: Sequence[int]) -> None:
+    """Pools by gas volume on the way down, and copies back on the way up, where each level's skip is added."""
+
+    def __init__(self, input_channels: int, settings: ModelSettings) -> None:
         super().__init__()
-        self.first_layer = Kernel(input_channels, widths[0])
-        self.encoder = nn.ModuleList(map(Stage, widths, [depths[0] - 1, *depths[1:]]))
-        self.decoder = nn.ModuleList(map(Stage, widths[:-1], depths[:-1]))
+        self.levels, self.widths = settings.levels, settings.per_level(settings.widths)
+        widths, depths = self.widths, settings.per_level(settings.depths)
+        kernel_bytes = sum(2 * depth * 27 * width**2 * 4 for width, depth in zip(widths, depths, strict=True))
+        require_memory(kernel_bytes, "The network", "Lower model.widths or model.depths.")
+        self.first_layer = HaloConv(input_channels, widths[0], learned_padding=False)
+        down = zip(widths, [depths[0] - 1, *depths[1:]], strict=True)
+        self.encoder = nn.ModuleList(Stage(width, depth, settings) for width, depth in down)
+        self.decoder = nn.ModuleList(Stage(widths[n], depths[n], settings) for n in range(len(self.levels)))
         self.widen = nn.ModuleList(nn.Linear(fine, coarse) for fine, coarse in pairwise(widths))
         self.narrow = nn.ModuleList(nn.Linear(coarse, fine) for fine, coarse in pairwise(widths))
 
     def forward(
-        self, inputs: Float[Tensor, "node channel"], free_stream: Float[Tensor, "fill channel"], domain: Domain
+        self, inputs: Float[Tensor, "node channel"], free_stream: Float[Tensor, "padding channel"], domain: Domain
     ) -> list[Float[Tensor, "n width"]]:
         """The decoder's features on the nodes and at each level."""
-        first = domain.convolve(inputs, free_stream, self.first_layer.weight, self.first_layer.bias)
-        features = [self.encoder[0](first, domain.convolve)]
-        for finer, level in enumerate(domain.levels):
-            pooled = self.widen[finer](level.pool(features[finer]))
-            features.append(self.encoder[finer + 1](pooled, level.convolve))
-        for finer, level in reversed(list(enumerate(domain.levels))):
-            # Narrowing before the copy does the product on 64 times fewer rows.
-            joined = fused.add_mapped(features[finer], level.unpool, self.narrow[finer](features[finer + 1]))
-            features[finer] = self.decoder[finer](joined, domain.convolutions[finer])
+        levels = domain.levels(self.levels)
+        grids = [domain.nodes, *(level.cells for level in levels)]
+        features = [self.encoder[0](self.first_layer(inputs, domain.nodes, free_stream), domain.nodes)]
+        for n, level in enumerate(levels):
+            features.append(self.encoder[n + 1](self.widen[n](level.pool(features[n])), level.cells))
+        for n, level in reversed(list(enumerate(levels))):
+            narrowed = self.narrow[n](features[n + 1])  # before unpooling, where there are far fewer rows
+            features[n] = add_mapped(features[n], level.unpool, narrowed)
+            features[n] = self.decoder[n](features[n], grids[n])
         return features

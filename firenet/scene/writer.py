@@ -81,6 +81,9 @@ class SceneWriter:
     def write_fds_version(self, version: str) -> None:
         write_texts(self._file, fds_version=version)
 
+    def write_provenance(self, provenance: Provenance) -> None:
+        write_texts(self._file, provenance=json.dumps(asdict(provenance)))
+
     def write_totals(self, columns: Mapping[str, Float[np.ndarray, " row"]]) -> None:
         """Store the columns of FDS's `_hrr.csv`, under their own names."""
         table = self._file.create_dataset("totals", data=np.stack(list(columns.values()), axis=1), fletcher32=True)
@@ -131,9 +134,9 @@ def write_scene(
         write_texts(file, format=FORMAT, origin=origin, storage=storage)
         file.attrs["format_version"] = FORMAT_VERSION
         write_texts(file, fields=json.dumps([asdict(field) for field in fields.gas + fields.wall]))
-        if provenance:
-            write_texts(file, provenance=json.dumps(asdict(provenance)))
         writer = SceneWriter(file, scenario, frames, storage, fields)
+        if provenance:
+            writer.write_provenance(provenance)
         yield writer
         write_scenario(file.create_group("scenario"), replace(scenario, notes=(*scenario.notes, *writer.notes)))
         if writer.written != len(file["times"]):

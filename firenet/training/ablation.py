@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from firenet.data import Domain
 from firenet.errors import FireNetError
 from firenet.files import atomic_path
-from firenet.model import Domain, load_model
+from firenet.model import ACTIVATIONS, NETWORKS, NORMS, load_model
 from firenet.training.config import load_settings
 from firenet.training.loop import TrainResult, train
 from firenet.training.run_folder import RunFolder
@@ -31,10 +32,11 @@ def _folder_name(changes: Mapping[str, Any]) -> str:
 
 
 def _scores(result: TrainResult) -> Row:
-    """The validation rollouts' figures for the run's weights, as means over the scenes."""
+    """The validation rollouts' metrics for the run's weights, as means over the scenes."""
     settings, path = result.settings, RunFolder(result.settings.output).validation
     if not path.exists():  # the run was not validated while it trained
-        validation = Validation(split_scenes(settings).validation, lambda scene: Domain(scene.scenario, settings))
+        split = split_scenes(settings)
+        validation = Validation([split.files[p] for p in split.validation], lambda s: Domain(s.scenario, settings))
         with atomic_path(path) as scratch:
             scratch.write_text(json.dumps(validation(load_model(result.weights)), indent=2))
     found = json.loads(path.read_text()).values()
@@ -49,7 +51,7 @@ def ablate(
     seeds: Sequence[int] = (0, 1),
     overrides: Sequence[str] | Mapping[str, Any] = (),
 ) -> list[Row]:
-    """Train every arm with every seed, and return a row for each: its settings, cost and rollout figures.
+    """Train every arm with every seed, and return a row for each: its settings, cost and rollout metrics.
 
     `vary` gives the values of each dotted setting, and all combinations are run; or it lists the arms, each as its
     changes. Finished runs are kept and a stopped one resumes, so the same call can simply be made again. The rows are
@@ -63,7 +65,8 @@ def ablate(
     arms = [{**arm, "seed": seed} for seed in seeds for arm in vary]
     runs = [load_settings(base, arm | {"output": Path(output) / _folder_name(arm)}) for arm in arms]
     for settings in runs:
-        settings.chosen_precision()  # a missing backend stops the study now, not when its turn comes
+        settings.chosen_precision()  # a missing backend or part stops the study now, not when its turn comes
+        _ = NETWORKS[settings.model.network], NORMS[settings.model.norm], ACTIVATIONS[settings.model.activation]
     rows = []
     for arm, settings in zip(arms, runs, strict=True):
         result = train(settings)

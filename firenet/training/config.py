@@ -12,9 +12,17 @@ from firenet.model.settings import SIZES
 from firenet.records import Record, setting_names, validated
 from firenet.training.settings import TrainSettings
 
-PRESETS = Path(__file__).parent / "presets"
+_PACKAGE = Path(__file__).parents[1]
+PRESETS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+"""A wheel carries the repository's `configs/` inside the package."""
 LARGEST_CONFIG_BYTES = 2**20
-_KNOWN = setting_names(TrainSettings)
+_GROUPS = {name.rpartition(".")[0] for name in setting_names(TrainSettings)} - {""} | {"model.options"}
+_FORMER_NAMES = {
+    "curriculum.relay_tolerance": "curriculum.pushforward_tolerance",
+    "data.resident_scenes": "data.cached_scenes",
+}
+_WITHOUT_EFFECT = "model.clean_inputs"
+"""Run folders of 0.3.0 list it."""
 
 
 class _Loader(yaml.BaseLoader):
@@ -80,8 +88,10 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat = {}
     for key, value in values.items():
         name = f"{prefix}{key}"
-        if not any(setting.startswith(f"{name}.") for setting in _KNOWN):
-            flat[name] = value
+        if name == _WITHOUT_EFFECT:
+            continue
+        if name not in _GROUPS:
+            flat[_FORMER_NAMES.get(name, name)] = value
         elif isinstance(value, Mapping | Record | None):
             flat |= _flatten(dict(value or {}), f"{name}.")
         else:
@@ -92,7 +102,7 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def _nest(flat: Mapping[str, Any]) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for dotted, value in flat.items():
-        *groups, name = dotted.split(".") if dotted in _KNOWN else [dotted]
+        *groups, name = dotted.split(".") if dotted.rpartition(".")[0] in _GROUPS else [dotted]
         reduce(lambda inner, group: inner.setdefault(group, {}), groups, nested)[name] = value
     return nested
 

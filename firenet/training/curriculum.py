@@ -1,19 +1,22 @@
 """Which window each update trains on. A window depends only on the seed and its number, so a run resumes exactly."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AliasChoices, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from firenet.fields import STEP_S
+from firenet.losses.context import WindowKind
 from firenet.records import Record
 
 
 class Stage(Record):
+    """A stretch of updates with one kind of short window."""
+
     updates: PositiveInt
     steps: PositiveInt
     """K: the steps of a short window."""
-    relays: tuple[PositiveInt, ...] = ()
+    pushforward: tuple[PositiveInt, ...] = Field(default=(), validation_alias=AliasChoices("pushforward", "relays"))
     """Lengths, in steps, of rollouts that successive short windows carry on, each from the state that the last left."""
     free_steps: NonNegativeInt = 0
     """n: the steps of a long rollout that run without gradient. With 0 the stage has no long rollouts."""
@@ -31,22 +34,26 @@ FULL_STAGES = (
 )
 
 
-COLD_RELAY = -1
+COLD_SLOT = -1
 COLD_STEPS = 400
 """The mean length of the rollout that cold windows carry on."""
 
 
-class Link(NamedTuple):
-    """An update's place in a relay."""
+class Turn(NamedTuple):
+    """An update's place in a rollout that successive windows carry on."""
 
-    relay: int | None
+    slot: int | None
+    """Of the replay buffer."""
     first_update: int
     place: int
-    links: int
+    windows: int
+    """That the whole rollout takes."""
 
 
 class Window(NamedTuple):
-    kind: Literal["short", "long", "cold"]
+    """The steps that one pass forward and back covers."""
+
+    kind: WindowKind
     """A cold window has its fireline and ignitors removed, and must stay at ambient."""
     start: int
     """The FDS frame that the model starts from."""
@@ -54,10 +61,10 @@ class Window(NamedTuple):
     """Steps without gradient."""
     steps: int
     """Steps with gradient, after those."""
-    relay: int | None = None
-    """The relay that takes the window's last state."""
+    slot: int | None = None
+    """The slot of the replay buffer that takes the window's last state."""
     carries_on: bool = False
-    """Whether it starts from the state that this relay holds, instead of from FDS's."""
+    """Whether it starts from the state in that slot, instead of from FDS's."""
 
     @property
     def targets(self) -> range:
@@ -66,20 +73,22 @@ class Window(NamedTuple):
 
 
 class Curriculum(Record):
-    stages: tuple[Stage, ...] = Field(default=FULL_STAGES, min_length=1)
-    """In order. Each has `updates` and `steps`, and optionally `relays`, `free_steps` and `gradient_steps`."""
-    scale: PositiveFloat = 1.0
+    """The stages, and how their windows are drawn."""
+
+    stages: tuple[Stage, ...] = Field(default=FULL_STAGES, min_length=1, max_length=1000)
+    """In order. Each has `updates` and `steps`, and optionally `pushforward`, `free_steps` and `gradient_steps`."""
+    scale: float = Field(default=1.0, gt=0, le=1e6)
     """A factor on every stage's updates, and on the other counts of updates, to fit a recipe to a budget."""
     long_share: float = Field(default=0.5, ge=0, le=1)
-    """The share of long rollouts, outside relays, in stages that have them."""
+    """The share of long rollouts, outside pushforward, in stages that have them."""
     cold_share: float = Field(default=0.0, ge=0, le=1)
-    """The share of windows, outside relays, without any fire, which teach that none starts by itself."""
+    """The share of windows, outside pushforward, without any fire, which teach that none starts by itself."""
     early_share: float = Field(default=0.0, ge=0, le=1)
     """The share of short windows drawn from the first `early_s` seconds. The rest are uniform over the run."""
     early_s: PositiveFloat = 22.0
     """The span of those early starts, in s."""
-    relay_tolerance: float = Field(default=1.0, gt=0, le=1)
-    """A relay returns to FDS's state once the smaller of its heat release and FDS's is this share below the larger."""
+    pushforward_tolerance: float = Field(default=1.0, gt=0, le=1)
+    """A rollout that is carried on returns to FDS's state once its heat release and FDS's differ by this share."""
     input_noise: NonNegativeFloat = 0.0
     """Gaussian noise on a short window's first state, in units of each field's typical change in a step."""
 
@@ -99,34 +108,34 @@ class Curriculum(Record):
     def stage_at(self, update: int) -> Stage:
         return self._place(update)[0]
 
-    def link_at(self, update: int) -> Link:
-        """A stage's relays take turns, one update each. Without relays every window stands alone."""
+    def turn_at(self, update: int) -> Turn:
+        """A stage's pushforward rollouts take turns, one update each. Without any, every window stands alone."""
         stage, first = self._place(update)
-        if not stage.relays:
-            return Link(None, update, 0, 1)
-        turn, relay = divmod(update - first, len(stage.relays))
-        links = max(1, stage.relays[relay] // stage.steps)
-        return Link(relay, update - turn % links * len(stage.relays), turn % links, links)
+        if not stage.pushforward:
+            return Turn(None, update, 0, 1)
+        lap, slot = divmod(update - first, len(stage.pushforward))
+        windows = max(1, stage.pushforward[slot] // stage.steps)
+        return Turn(slot, update - lap % windows * len(stage.pushforward), lap % windows, windows)
 
     def draw(self, update: int, frames: int, random: np.random.Generator) -> Window:
         """A window for a scene of `frames` frames, shortened where the scene is too short for the stage.
 
-        The windows of one relay must get generators in the same state, so that they agree on where it began.
+        The windows of one rollout must get generators in the same state, so that they agree on where it began.
         """
-        stage, link, last = self.stage_at(update), self.link_at(update), frames - 1
+        stage, turn, last = self.stage_at(update), self.turn_at(update), frames - 1
         steps = min(stage.steps, last)
-        if link.links == 1 and random.random() < self.cold_share:
-            return Window("cold", 0, 0, steps, COLD_RELAY, carries_on=random.random() > steps / COLD_STEPS)
-        if link.links == 1 and stage.free_steps and random.random() < self.long_share:
+        if turn.windows == 1 and random.random() < self.cold_share:
+            return Window("cold", 0, 0, steps, COLD_SLOT, carries_on=random.random() > steps / COLD_STEPS)
+        if turn.windows == 1 and stage.free_steps and random.random() < self.long_share:
             steps = min(stage.gradient_steps, last)
             free = min(stage.free_steps, last - steps)
             return Window("long", int(random.integers(last - steps - free + 1)), free, steps)
-        links = min(link.links, last // steps)
-        latest, place = last - links * steps, link.place % links
+        windows = min(turn.windows, last // steps)
+        latest, place = last - windows * steps, turn.place % windows
         if random.random() < self.early_share:
             latest = min(latest, round(self.early_s / STEP_S))
-        if links == 1:
+        if windows == 1:
             return Window("short", int(random.integers(latest + 1)), 0, steps)
         # Starts drawn before the run's own begin with it, so the first steps are met as often as the later ones.
-        first = max(0, int(random.integers(-min(latest, links * steps // 2), latest + 1)))
-        return Window("short", first + place * steps, 0, steps, link.relay, carries_on=place > 0)
+        first = max(0, int(random.integers(-min(latest, windows * steps // 2), latest + 1)))
+        return Window("short", first + place * steps, 0, steps, turn.slot, carries_on=place > 0)

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Self
@@ -20,7 +20,7 @@ SHOWN_RATIOS = {"heat_released_ratio": "heat", "heat_last_20s_ratio": "late heat
 def _cost(stage: Stage, curriculum: Curriculum) -> float:
     """An update's expected work in forward steps. Later stages cost far more, so time left cannot go by count."""
     short = 3.5 * stage.steps
-    alone = [length < 2 * stage.steps for length in stage.relays or (1,)]
+    alone = [length < 2 * stage.steps for length in stage.pushforward or (1,)]
     share = curriculum.long_share * sum(alone) / len(alone) if stage.free_steps else 0.0
     return 1 + (1 - share) * short + share * (stage.free_steps + 3.5 * stage.gradient_steps)
 
@@ -34,6 +34,8 @@ def work_left(curriculum: Curriculum, update: int) -> float:
 
 
 class Monitor:
+    """Only the leading rank has one."""
+
     def __init__(self, curves: Path, curriculum: Curriculum, progress: Progress) -> None:
         from torch.utils.tensorboard import SummaryWriter  # slow to load, and only the leading rank needs it
 
@@ -55,9 +57,10 @@ class Monitor:
     def say(self, text: str) -> None:
         self._bar.console.print(text, soft_wrap=True)
 
-    def record(self, values: Mapping[str, float]) -> None:
-        for name, value in values.items():
-            self._pending[name].append(value)
+    def record(self, metrics: Mapping[str, Sequence[float]]) -> None:
+        """A curve's point is the mean of all the values since the last."""
+        for name, values in metrics.items():
+            self._pending[name] += values
 
     def advance(self) -> None:
         progress, curriculum = self._progress, self._curriculum

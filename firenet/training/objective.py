@@ -1,194 +1,158 @@
 """One window: roll the model out, and score it against FDS."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
 from firenet import physics
-from firenet.fields import GAS, GAS_FIELDS, STEP_S
-from firenet.model import FireNet, State
-from firenet.model.inputs import Forcing
+from firenet.data import Forcing, State
+from firenet.errors import FireNetError
+from firenet.fields import STEP_S
+from firenet.losses import LOSS_TERMS, LossContext, LossTerm, Trajectory
+from firenet.losses.summary import HRR, Summary
+from firenet.losses.targets import Targets
+from firenet.model import FireNet, run_freely, unroll
 from firenet.training.curriculum import Window
-from firenet.training.data import Sample
 from firenet.training.hidden_faces import HiddenFaces
-from firenet.training.losses import house, regions, totals
-from firenet.training.losses.pointwise import PointwiseLoss
-from firenet.training.losses.summary import HRR, Summary
+from firenet.training.schedule import Sample
 from firenet.training.settings import TrainSettings
-from firenet.training.truth import Truth
 
-Result = TypeVar("Result")
 Terms = dict[str, Float[Tensor, ""]]
-FEWEST_AVERAGED_STEPS = 4
-"""For the terms on a window's statistics over time."""
-_FLUCTUATING = [column for column, field in enumerate(GAS_FIELDS) if field.kind == "change"]
+PLATEAU_TERM = "gas"
+"""Its value after one step tells when training has levelled off, so it is computed whatever its weight."""
 
 
 class Outcome(NamedTuple):
+    """Of one window."""
+
     terms: Terms
     ran_away: Bool[Tensor, ""]
     one_step_loss: Float[Tensor, ""] | None
     """The gas term after the first step, where that step began at FDS's own state."""
     last_state: State | None
-    """For a relay to carry on. None where the fire has strayed so far that FDS's frames no longer follow from it."""
+    """For a later window to carry on. None where the fire has strayed so far that FDS's frames no longer fit it."""
+
+
+def _values(terms: Iterable[LossTerm], predicted: object, true: object, context: LossContext) -> Terms:
+    values = {term.name: value for term in terms if (value := term.loss(predicted, true, context)) is not None}
+    for name, value in values.items():
+        if not isinstance(value, Tensor) or value.dim():
+            raise FireNetError(f"The loss term {name!r} did not give one number. Return a tensor such as error.mean().")
+    return values
 
 
 class Objective:
-    def __init__(self, model: FireNet, truth: Truth, settings: TrainSettings) -> None:
-        self.model, self.truth, self.domain, self.settings = model, truth, truth.domain, settings
-        self.pointwise = PointwiseLoss(model, truth.domain, settings.loss.ground_flux_weight)
-        self._hidden_faces = HiddenFaces(model, truth, settings.data.hidden_refresh)
+    """Scores a model on windows of one scene."""
 
-    def __call__(self, sample: Sample, weights: Mapping[str, float], carried: State | None = None) -> Outcome:
-        """The terms whose weight is not zero, and always the pointwise ones. `carried` replaces FDS's first state."""
-        window = sample.window
-        if not self.domain.scenario.sources:  # an error relative to no fire at all would dwarf every other scene's
-            weights = {**weights, "conservation": 0.0, "total_heat": 0.0}
-        from_truth = window.kind == "short" and carried is None
-        state, *targets = self._true_states(sample)
+    def __init__(self, model: FireNet, targets: Targets, settings: TrainSettings) -> None:
+        self.model, self.targets, self.domain, self.settings = model, targets, targets.domain, settings
+        self._hidden_faces = HiddenFaces(model, targets, settings.data.hidden_refresh)
+
+    def __call__(self, sample: Sample, names: Iterable[str], carried: State | None = None) -> Outcome:
+        """Those of the named terms that serve the window. `carried` replaces FDS's first state."""
+        window, recompute = sample.window, self.settings.recompute_steps
+        terms = [
+            term for name in dict.fromkeys([PLATEAU_TERM, *names]) if window.kind in (term := LOSS_TERMS[name]).windows
+        ]
+        from_truth, seconds = window.kind == "short" and carried is None, STEP_S * (window.free_steps + window.steps)
+        context = LossContext(self.model, self.targets, self.settings.loss, window.kind, from_truth, seconds, recompute)
+        start, *true_states = self._true_states(sample)
         with torch.no_grad():
-            state = self._with_noise(carried or self._hidden_faces.filled(state, window.start), sample)
-            state, free_exposure, hottest = self._run_freely(state, window)
+            start = self._with_noise(carried or self._hidden_faces.filled(start, window.start), sample)
+        start, free_exposure, hottest = self._run_free_steps(start, window)
 
-        states: list[State] = []
-        summaries, pointwise = [], []
-        for forcing, target in zip(self._forcing(window), targets, strict=True):
-            step: Callable[..., tuple[State, Summary, Terms]] = partial(self._scored_step, window.kind)
-            if len(states) < window.steps - 1:  # the last step's values are needed again at once
-                step = self._recomputed(step)
-            state, summary, step_terms = step(state, forcing, target)
+        def score(state: State, true: State) -> tuple[Summary, Terms]:
+            return self.targets.summarise(state), _values((t for t in terms if t.over == "step"), state, true, context)
+
+        # Each step is scored before the next is taken, so that the backward pass holds one state's gradient at a time.
+        states, summaries, by_step = [], [], defaultdict(list)
+        for state, true in zip(
+            unroll(self.model, start, self._forcing(window), self.domain, recompute), true_states, strict=True
+        ):
+            summary, values = (score if true is true_states[-1] else context.recomputed(score))(state, true)
             states.append(state)
             summaries.append(summary)
-            pointwise.append(step_terms)
-            hottest = hottest.maximum(state.gas.detach()[:, GAS["temperature"]].max())
+            for name, value in values.items():
+                by_step[name].append(value)
+            hottest = hottest.maximum(state["temperature"].detach().max())
 
-        ours = Summary.stack(summaries)
-        terms = {name: torch.stack([step[name] for step in pointwise]).mean() for name in pointwise[0]}
-        last_state: State | None = State(state.gas.detach(), state.faces.detach())
-        if window.kind == "cold":
-            terms = {"cold": terms["gas"] + terms["faces"]}
-        else:
-            theirs = Summary.stack([self.truth.summary(*pair) for pair in zip(targets, window.targets, strict=True)])
-            terms |= self._window_terms(window, ours, theirs, free_exposure, weights, from_truth)
-            if weights["variance"] and window.steps >= FEWEST_AVERAGED_STEPS:
-                terms["variance"] = self._variance(states, targets)
-            if window.relay is not None and self._has_strayed(ours, theirs):
-                last_state = None
-        heat_limit = self.settings.runaway_heat * self.truth.peaks.domain_totals[HRR]
-        ran_away = (hottest > self.settings.runaway_c) | (ours.heat_release.max() > heat_limit)
-        one_step_loss = pointwise[0]["gas"].detach() if from_truth else None
-        return Outcome(terms, ran_away, one_step_loss, last_state)
-
-    def _has_strayed(self, ours: Summary, theirs: Summary) -> bool:
-        if self.settings.curriculum.relay_tolerance == 1:  # spares a GPU the wait for its answer
-            return False
-        low, high = torch.stack([ours.heat_release.mean(), theirs.heat_release.mean()]).detach().sort().values
-        shortfall = -physics.residual(low, high, self.truth.peaks.domain_totals[HRR])
-        return bool(shortfall > self.settings.curriculum.relay_tolerance)
+        found = {name: torch.stack(values).mean() for name, values in by_step.items()}
+        ours, last_state = Trajectory(states, Summary.stack(summaries)), states[-1].detach()
+        over_window, strayed = [term for term in terms if term.over == "window"], False
+        if over_window or window.kind == "short":
+            theirs = Trajectory(true_states, self._true_summary(window, true_states))
+            if window.kind == "long":
+                ours = ours._replace(exposure=free_exposure + self._exposure(window, ours.summary))
+                theirs = theirs._replace(exposure=self.targets.exposure(window.start, window.targets[-1]))
+            found |= _values(over_window, ours, theirs, context)
+            strayed = window.kind == "short" and window.slot is not None and self._has_strayed(ours, theirs)
+        heat_limit = self.settings.runaway_heat * self.targets.peaks.domain_totals[HRR]
+        ran_away = (hottest > self.settings.runaway_c) | (ours.summary.heat_release.max() > heat_limit)
+        one_step_loss = by_step[PLATEAU_TERM][0].detach() if from_truth else None
+        return Outcome(found, ran_away, one_step_loss, None if strayed else last_state)
 
     @cached_property
     def _ambient(self) -> State:
-        return self.domain.ambient_state()
+        return self.domain.ambient_state(self.model.fields)
 
     def _true_states(self, sample: Sample) -> list[State]:
         """The window's start, then its targets."""
         if sample.window.kind == "cold":
-            return [self._ambient] * (1 + sample.window.steps)
-        start, *targets = self.truth.states(sample.frames)
+            return [replace(self._ambient) for _ in range(1 + sample.window.steps)]
+        start, *later = (self.domain.state(*f, self.model.fields) for f in zip(sample.gas, sample.faces, strict=True))
         # FDS's first frame has stray velocities along the walls, which a rollout from an input file starts without.
-        at_rest = self.truth.scene.times[sample.window.start] == self.domain.scenario.start_s
-        return [self._ambient if at_rest and sample.noise_seed % 2 else start, *targets]
+        at_start = self.targets.scene.times[sample.window.start] == self.domain.scenario.start_s
+        return [self._ambient if at_start and sample.seed % 2 else start, *later]
 
-    def _scored_step(self, kind: str, state: State, forcing: Forcing, target: State) -> tuple[State, Summary, Terms]:
-        state = self.model(state, forcing, self.domain)
-        loss = self.settings.loss
-        terms = {} if kind == "long" else self.pointwise(state, target, loss.huber_width, velocities=kind == "short")
-        if kind == "short" and loss.rms:
-            terms["rms"] = self.pointwise.rms(state, target)
-        return state, self.truth.summarise(state), terms
-
-    def _forcing(self, window: Window) -> list[Forcing]:
-        if window.relay is not None:
-            return self._even_forcing(window, window.free_steps, window.steps)
-        return self.domain.forcing.between(self.truth.scene.times[window.targets[0] - 1 : window.targets.stop])
-
-    def _even_forcing(self, window: Window, skipped: int, steps: int) -> list[Forcing]:
-        """Steps of exactly 0.5 s, as in any free rollout: FDS's own step lengths would give the frame away."""
-        start_s = self.truth.scene.times[window.start] + STEP_S * skipped
-        forcing = self.domain.forcing.between(start_s + STEP_S * np.arange(steps + 1))
-        return [step._replace(sources=0 * step.sources) for step in forcing] if window.kind == "cold" else forcing
-
-    def _run_freely(self, state: State, window: Window) -> tuple[State, totals.Exposure, Float[Tensor, ""]]:
-        """The state after the free steps, the house's exposure during them, and the hottest gas."""
-        exposure, hottest = state.gas.new_zeros(2), state.gas.new_zeros(())
-        for forcing in self._even_forcing(window, 0, window.free_steps):
-            state = self.model(state, forcing, self.domain)
-            hottest = hottest.maximum(state.gas[:, GAS["temperature"]].max())
-            if window.kind == "long":
-                exposure += STEP_S * torch.stack(self.truth.exposure_rates(self.truth.summarise.house_flux(state)))
-        return state, totals.Exposure(*exposure), hottest
+    def _true_summary(self, window: Window, states: Sequence[State]) -> Summary:
+        if window.kind == "cold":
+            return Summary.stack([self.targets.summarise(states[0])] * len(states))
+        return Summary.stack([self.targets.summary(*pair) for pair in zip(states, window.targets, strict=True)])
 
     def _with_noise(self, state: State, sample: Sample) -> State:
         size = self.settings.curriculum.input_noise
         if not size or sample.window.kind != "short":
             return state
-        generator = torch.Generator(self.domain.device).manual_seed(sample.noise_seed)
+        generator = torch.Generator(self.domain.device).manual_seed(sample.seed)
         noise = size * torch.randn(state.gas.shape, generator=generator, device=self.domain.device)
-        noisy = self.model.gas_scaling.shifted(state.gas, noise, self.domain.gas_rest)
-        return state._replace(gas=torch.where(self.domain.is_gas, noisy, state.gas))
+        noisy = self.model.gas_scaling.shifted(state.gas, noise, self.domain.ambient(state.fields).gas)
+        return replace(state, gas=torch.where(self.domain.is_gas, noisy, state.gas))
 
-    def _variance(self, states: list[State], targets: list[State]) -> Float[Tensor, ""]:
-        scaling, pool = self.model.gas_scaling, self.domain.levels[0].pool
-        centre = self.model.encode_gas(targets[0], self.domain)  # near the mean, so that the squares do not cancel
+    def _run_free_steps(self, state: State, window: Window) -> tuple[State, Float[Tensor, " 2"], Float[Tensor, ""]]:
+        """The state after the steps without gradient, the house's exposure during them, and the hottest gas."""
+        exposure, hottest, summarise = state.gas.new_zeros(2), state.gas.new_zeros(()), self.targets.summarise
+        forcing = self.domain.forcing.steps(window.free_steps, self._time(window.start)) if window.free_steps else []
+        for state in run_freely(self.model, state, forcing, self.domain):  # noqa: B020 (the last one is wanted)
+            hottest = hottest.maximum(state["temperature"].max())
+            exposure += STEP_S * summarise.exposure_rates(summarise.house_flux(state))
+        return state, exposure, hottest
 
-        def moments(state: State) -> tuple[Tensor, Tensor]:
-            offset = (self.model.encode_gas(state, self.domain) - centre) * (scaling.value_size / scaling.change_size)
-            return regions.moments(offset[:, _FLUCTUATING], pool)
+    def _time(self, frame: int) -> float:
+        return float(self.targets.scene.times[frame])
 
-        ours = (self._recomputed(moments)(state) for state in states)
-        return regions.variance(ours, map(moments, targets), pool)
+    def _target_times(self, window: Window) -> Float[np.ndarray, " frame"]:
+        return self.targets.scene.times[window.targets[0] - 1 : window.targets.stop]
 
-    def _recomputed(self, function: Callable[..., Result]) -> Callable[..., Result]:
-        if not self.settings.recompute_steps:
-            return function
-        return partial(checkpoint, function, use_reentrant=False, preserve_rng_state=False)
+    def _forcing(self, window: Window) -> list[Forcing]:
+        """A rollout that is carried on steps exactly 0.5 s: FDS's own step lengths would give the frame away."""
+        if window.slot is None:
+            return self.domain.forcing.between(self._target_times(window))
+        forcing = self.domain.forcing.steps(window.steps, self._time(window.start))
+        return [step._replace(sources=0 * step.sources) for step in forcing] if window.kind == "cold" else forcing
 
-    def _window_terms(
-        self,
-        window: Window,
-        ours: Summary,
-        theirs: Summary,
-        free: totals.Exposure,
-        weights: Mapping[str, float],
-        from_truth: bool,
-    ) -> Terms:
-        peaks, areas = self.truth.peaks, self.truth.summarise.house_areas
-        # From its own state FDS would repeat itself exactly, so there nothing is forgiven.
-        zones = totals.NO_DEAD_ZONES if from_truth else self.truth.dead_zones
-        terms = {"conservation": totals.conservation(ours, theirs, peaks, zones)}
-        if window.kind == "short":
-            terms |= {"overlap": regions.overlap(ours, theirs), "pooled_heat": regions.pooled_heat(ours, theirs)}
-            if len(areas):
-                terms["exceedance"] = house.exceedance(ours.house_flux, theirs.house_flux, areas)
-                if window.steps >= FEWEST_AVERAGED_STEPS:
-                    terms["house_power"] = totals.house_power(ours, theirs, areas, peaks)
-            return {name: term for name, term in terms.items() if weights[name]}
-        terms |= totals.long_gas_terms(ours, theirs, peaks, zones)
-        if len(areas):
-            steps = self.domain.tensor(np.diff(self.truth.scene.times[window.targets[0] - 1 : window.targets.stop]))
-            rates = self.truth.exposure_rates(ours.house_flux)
-            exposure = totals.Exposure(
-                *(before + (rate * steps).sum() for before, rate in zip(free, rates, strict=True))
-            )
-            exposures = exposure, self.truth.exposure(window.start, window.targets[-1])
-            seconds = STEP_S * (window.free_steps + window.steps)
-            terms |= totals.long_house_terms(
-                (ours.house_flux, theirs.house_flux), exposures, areas, seconds, peaks, zones
-            )
-        return {name: term for name, term in terms.items() if weights[name]}
+    def _exposure(self, window: Window, summary: Summary) -> Float[Tensor, " 2"]:
+        steps = self.domain.tensor(np.diff(self._target_times(window)))
+        return steps @ self.targets.summarise.exposure_rates(summary.house_flux)
+
+    def _has_strayed(self, ours: Trajectory, theirs: Trajectory) -> bool:
+        if (tolerance := self.settings.curriculum.pushforward_tolerance) == 1:  # spares a GPU the wait for its answer
+            return False
+        low, high = torch.stack([run.summary.heat_release.mean() for run in (ours, theirs)]).detach().sort().values
+        return bool(-physics.residual(low, high, self.targets.peaks.domain_totals[HRR]) > tolerance)

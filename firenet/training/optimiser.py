@@ -15,6 +15,8 @@ BETAS = (0.9, 0.98)
 
 
 class OptimiserSettings(Record):
+    """The optimiser, and its learning rate over the run."""
+
     kind: Literal["adamw", "soap"] = "adamw"
     """AdamW throughout, or SOAP for the kernels and hidden matrices with AdamW for the rest."""
     learning_rate: PositiveFloat = 1e-3
@@ -35,14 +37,18 @@ class OptimiserSettings(Record):
 
 
 class Optimiser:
+    """Steps all the weights that are not frozen. Its state is saved by the weights' names."""
+
     def __init__(self, model: nn.Module, settings: OptimiserSettings) -> None:
-        self._settings, self._parameters = settings, dict(model.named_parameters())
+        self._settings, self._parameters = settings, {n: p for n, p in model.named_parameters() if p.requires_grad}
         hidden = [p for name, p in self._parameters.items() if p.dim() > 1 and ".output." not in name]
         others = [p for p in self._parameters.values() if not any(p is matrix for matrix in hidden)]
         adamw = partial(torch.optim.AdamW, fused=True)
         self._parts: list[torch.optim.Optimizer] = [
-            adamw(others, betas=BETAS, weight_decay=0.0),
-            (Soap if settings.kind == "soap" else adamw)(hidden, betas=BETAS, weight_decay=settings.weight_decay),
+            adamw([{"params": others}], betas=BETAS, weight_decay=0.0),
+            (Soap if settings.kind == "soap" else adamw)(
+                [{"params": hidden}], betas=BETAS, weight_decay=settings.weight_decay
+            ),
         ]
 
     def clip_gradient(self) -> float:

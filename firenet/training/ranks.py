@@ -15,6 +15,8 @@ Value = TypeVar("Value")
 
 
 class Ranks(NamedTuple):
+    """This process's place among those of the run."""
+
     own: int = 0
     size: int = 1
     group: distributed.ProcessGroup | None = None

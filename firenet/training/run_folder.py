@@ -1,21 +1,23 @@
 """A run's folder: its settings, its checkpoints, and the decision between starting and resuming."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import reduce
 from pathlib import Path
 
 import filelock
 import yaml
+from pydantic import TypeAdapter
 
 from firenet.errors import FireNetError
 from firenet.files import atomic_path
+from firenet.losses.balance import Balance
+from firenet.model.checkpoint import Checkpoint
 from firenet.records import setting_names
 from firenet.training.config import load_settings
-from firenet.training.losses.balance import Balance
 from firenet.training.settings import TrainSettings
+from firenet.training.split import Split
 
 FREE_TO_CHANGE = {
     *("backend", "scatter", "device", "precision", "output", "recompute_steps", "save_every_s"),
@@ -42,10 +44,44 @@ class Progress:
     best_update: int | None = None
     scenes: list[str] = field(default_factory=list)
     """The names of the training scenes' files, since a folder or a pattern can come to mean others."""
+    fingerprints: list[list[str]] = field(default_factory=list)
+    """The name and the fingerprint of every scene in use, since a file can come to hold another run."""
+    loss_terms: list[str] = field(default_factory=list)
+    """Those that count, since a process may have registered others."""
     balance: Balance = field(default_factory=Balance)
+
+    @classmethod
+    def at_start(cls, settings: TrainSettings, split: Split, windows_per_update: int) -> "Progress":
+        return cls(
+            windows_per_update=windows_per_update,
+            scenes=[path.name for path in split.training],
+            fingerprints=[[path.name, file.fingerprint] for path, file in split.files.items()],
+            loss_terms=sorted(settings.loss.weights),
+        )
+
+    def resumed(self, checkpoint: Checkpoint) -> "Progress":
+        """The checkpoint's progress, if it is that of the run which this one starts."""
+        folder = checkpoint.path.parent
+        # Format 2 has no fingerprints and no list of terms, and scored its best weights on another scale.
+        notes = checkpoint.notes | ({"best_score": None} if checkpoint.format_version == 2 else {})
+        saved = TypeAdapter(Progress).validate_python(asdict(self) | notes)
+        if saved.scenes != self.scenes or len(saved.fingerprints) != len(self.fingerprints):
+            raise FireNetError(f"{folder} was trained with other scenes. Restore them, or set another output.")
+        if replaced := [now[0] for now, then in zip(self.fingerprints, saved.fingerprints, strict=True) if now != then]:
+            raise FireNetError(
+                f"{replaced[0]} is not the scene that {folder} was trained with. Restore it, or set another output."
+            )
+        if saved.loss_terms != self.loss_terms:
+            differing = ", ".join(sorted({*saved.loss_terms} ^ {*self.loss_terms}))
+            raise FireNetError(f"{folder} was trained with other loss terms ({differing}). Register the same ones.")
+        if (before := saved.windows_per_update) != self.windows_per_update:
+            raise FireNetError(f"{folder} took {before} windows an update. Set windows_per_update={before}.")
+        return saved
 
 
 class RunFolder:
+    """The files of one run."""
+
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.config, self.curves = self.path / "config.yaml", self.path / "curves"
@@ -65,19 +101,28 @@ class RunFolder:
         except OSError as error:
             raise FireNetError(f"Cannot write in {self.path}: {error.strerror}. Set another output.") from error
         with lock:
-            if overwrite:
-                self._clear()
-            self._refuse_another_run(settings)
-            for scratch in self.path.glob(".*.partial"):  # left by a process that was killed while it wrote
-                shutil.rmtree(scratch)
-            if not self.config.exists() or self._differences(settings):  # it may be the user's own file
-                with atomic_path(self.config, overwrite=True) as scratch:
-                    scratch.write_text(yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False), "utf-8")
+            if not overwrite:
+                self._refuse_another_run(settings)
             yield
 
-    def _clear(self) -> None:
-        for path in (self.last, self.best, self.validation, self.config, *self.curves.glob("events.out.tfevents.*")):
-            path.unlink(missing_ok=True)
+    @property
+    def holds_weights(self) -> bool:
+        return self.last.exists() or self.best.exists()
+
+    def begin(self, settings: TrainSettings, overwrite: bool) -> None:
+        """Call this only once the run is known to be able to start, since it removes the one that it replaces."""
+        if overwrite:
+            for path in (
+                self.last,
+                self.best,
+                self.validation,
+                self.config,
+                *self.curves.glob("events.out.tfevents.*"),
+            ):
+                path.unlink(missing_ok=True)
+        if not self.config.exists() or self._differences(settings):  # it may be the user's own file
+            with atomic_path(self.config, overwrite=True) as scratch:
+                scratch.write_text(yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False), "utf-8")
 
     def _refuse_another_run(self, settings: TrainSettings) -> None:
         mend = "Set another output, or pass --overwrite to start afresh."
@@ -92,4 +137,8 @@ class RunFolder:
     def _differences(self, settings: TrainSettings) -> list[str]:
         before = load_settings(self.config)
         names = (name for name in setting_names(TrainSettings) if name not in FREE_TO_CHANGE)
-        return [n for n in names if reduce(getattr, n.split("."), before) != reduce(getattr, n.split("."), settings)]
+        return [name for name in names if _setting(before, name) != _setting(settings, name)]
+
+
+def _setting(settings: TrainSettings, name: str) -> object:
+    return reduce(lambda group, part: getattr(group, part, None), name.split("."), settings)  # type: ignore[arg-type, return-value]

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from firenet.model import ModelSettings, Runtime
+from firenet.data import Runtime
+from firenet.losses import LossSettings
+from firenet.model import ModelSettings
 from firenet.records import Record
 from firenet.training.curriculum import Curriculum
-from firenet.training.losses.settings import LossSettings
 from firenet.training.optimiser import OptimiserSettings
 
 
@@ -18,14 +19,20 @@ def _expanded(value: object) -> object:
     return expanduser(value) if isinstance(value, str | Path) else value  # noqa: PTH111 (keeps the text as typed)
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | Path) else value
+
+
 Name = Annotated[str, BeforeValidator(_expanded)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
 
 
 class DataSettings(Record):
-    workers: NonNegativeInt = 4
+    """How scenes and windows reach the device."""
+
+    workers: int = Field(default=4, ge=0, le=256)
     """Processes that read windows ahead of the trainer."""
-    resident_scenes: PositiveInt = 4
+    cached_scenes: PositiveInt = 4
     """How many scenes are held ready on the device, and drawn from, at a time."""
     updates_per_visit: PositiveInt = 100
     """With more scenes than that, one of them is replaced after this many updates."""
@@ -36,6 +43,8 @@ class DataSettings(Record):
 
 
 class TrainSettings(Runtime):
+    """All that decides a training run."""
+
     scenes: Names = Field(default=("cabin",), min_length=1)
     """Scene files, folders of them, patterns, or the name cabin."""
     validation_scenes: Names = ()
@@ -44,13 +53,15 @@ class TrainSettings(Runtime):
     """A share of `scenes` to hold out as well, chosen by the seed."""
     twins: Names = ()
     """Reruns of training scenes with another FDS seed, which set those scenes' dead zones."""
+    extra_fields: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
+    """The fields beyond the core ones that a new model predicts. By default, those that all the scenes hold."""
     output: Name = "runs/firenet"
     """The run's folder."""
     initial_weights: Name | None = None
     """Weights to fine-tune. They keep their scaling. `model` must have their sizes, or a wider face head."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     """Decides the first weights, the split and every window."""
-    windows_per_update: PositiveInt | None = None
+    windows_per_update: Annotated[int, Field(gt=0, le=4096)] | None = None
     """Over all ranks together. By default one for each rank."""
     recompute_steps: bool = True
     """Checkpoint at every step: keep only the states of a window, and recompute each step going back."""
@@ -66,6 +77,6 @@ class TrainSettings(Runtime):
     """The run stops with an error after this many skipped updates in a row."""
     model: ModelSettings = ModelSettings()
     curriculum: Curriculum = Curriculum()
-    loss: LossSettings = LossSettings()
+    loss: LossSettings = Field(default_factory=LossSettings)
     optimiser: OptimiserSettings = OptimiserSettings()
     data: DataSettings = DataSettings()

@@ -4,18 +4,18 @@ A kernel is treated as output × taps × input. Neighbouring corners hold nearly
 the taps is dominated by their mean; this basis gives the differences that carry transport an equal step.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 from jaxtyping import Float
-from torch import Tensor, nn
+from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 REFRESH_EVERY = 10  # updates
 
 
 def _by_axes(tensor: Tensor) -> Float[Tensor, "out *taps in"]:
-    """A view, since kernels are stored channels last."""
-    return tensor.movedim(1, -1).view(len(tensor), -1, tensor.shape[1]) if tensor.dim() > 2 else tensor
+    return tensor.movedim(1, -1).reshape(len(tensor), -1, tensor.shape[1]) if tensor.dim() > 2 else tensor
 
 
 def _rotate(tensor: Tensor, bases: Sequence[Float[Tensor, "n n"]]) -> Tensor:
@@ -25,7 +25,9 @@ def _rotate(tensor: Tensor, bases: Sequence[Float[Tensor, "n n"]]) -> Tensor:
 
 
 class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Iterable[nn.Parameter], betas: tuple[float, float], weight_decay: float) -> None:
+    """For matrices and kernels only."""
+
+    def __init__(self, parameters: ParamsT, betas: tuple[float, float], weight_decay: float) -> None:
         super().__init__(parameters, {"lr": 0.0, "betas": betas, "weight_decay": weight_decay})
 
     @torch.no_grad()
@@ -34,7 +36,7 @@ class Soap(torch.optim.Optimizer):
         first, second = group["betas"]
         for parameter in group["params"]:
             state = self.state[parameter]
-            gradient = _by_axes(torch.empty_like(parameter).copy_(parameter.grad))
+            gradient = _by_axes(parameter.grad).contiguous()
             if not state:
                 state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
             state["step"] = state["step"].cpu() + 1  # a resumed run brings it on the GPU, where reading it would wait
@@ -45,7 +47,8 @@ class Soap(torch.optim.Optimizer):
             direction = _rotate(state["mean"], bases) / (state["square"].sqrt() + 1e-12)
             size = group["lr"] * (1 - second**step) ** 0.5 / (1 - first**step)
             parameter.mul_(1 - group["lr"] * group["weight_decay"])
-            _by_axes(parameter).sub_(_rotate(direction, [basis.T for basis in bases]), alpha=size)
+            channels_last = parameter.movedim(1, -1)
+            channels_last.sub_(_rotate(direction, [basis.T for basis in bases]).view(channels_last.shape), alpha=size)
 
     @staticmethod
     def _basis(state: dict[str, Tensor], gradient: Tensor, axis: int, step: int, decay: float) -> Float[Tensor, "n n"]:

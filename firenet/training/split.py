@@ -1,41 +1,56 @@
 """Which scenes are trained on, and which are held out."""
 
-import glob
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import astuple
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from firenet.data.ranges import TrainedRanges
+from firenet.data.windows import SceneFile, find_scenes
 from firenet.errors import FireNetError
-from firenet.model.coverage import Coverage, coverage_of, joined
+from firenet.fds import differing_parameters
+from firenet.fields import CORE, FieldSet
 from firenet.scene import Scenario, Scene
-from firenet.scene.reader import scene_path
 from firenet.training.settings import TrainSettings
 
 
 class Split(NamedTuple):
+    """A run's scenes, and what one look at each of them shows."""
+
     training: list[Path]
-    frames: list[int]
-    """Of each training scene."""
     held_out: list[Path]
     twins: dict[Path, list[Path]]
     """By the training scene that they repeat."""
-    coverage: Coverage
+    files: dict[Path, SceneFile]
+    """Of all of them."""
+    fields: dict[Path, FieldSet]
+    """Of all that have gas."""
+    ranges: TrainedRanges
+    """Of the training scenes."""
+    unseen_differences: list[str]
+    """Ways in which the training runs differ that the network cannot see."""
+    largest: Scenario
 
     @property
     def validation(self) -> list[Path]:
         return self.held_out or self.training[:1]
 
+    def common_fields(self, extra: tuple[str, ...] | None) -> FieldSet:
+        """The core fields and the `extra` ones, or by default all that every scene holds."""
+        first = self.fields[self.training[0]].by_name
+        common = [name for name in first if all(name in own.by_name for own in self.fields.values())]
+        self.require_fields(extra or ())
+        return FieldSet.of(first[name] for name in common if extra is None or name in (*extra, *CORE.by_name))
 
-def find_scenes(names: Sequence[str]) -> list[Path]:
-    paths = []
-    for name in names:
-        pattern = f"{glob.escape(name)}/*.h5" if Path(name).is_dir() else name
-        found = [] if Path(name).is_file() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207 (absolute)
-        paths += [scene_path(match).resolve() for match in found or [name]]
-    return list(dict.fromkeys(paths))
+    def require_fields(self, names: Iterable[str]) -> None:
+        for name, (path, own) in product(names, self.fields.items()):
+            if name not in own.by_name:
+                raise FireNetError(
+                    f"{path} lacks the field {name}. Import a run that wrote it, or leave the scene out."
+                )
 
 
 def _same_input(one: Scenario, other: Scenario) -> bool:
@@ -65,18 +80,24 @@ def split_scenes(settings: TrainSettings) -> Split:
         training = [path for path in training if path not in held_out]
     if not training:
         raise FireNetError("Every scene is held out, and none is left to train on. Add scenes, or hold out fewer.")
-    twin_inputs = {path: Scene(path).scenario for path in twins}
-    frames, coverages, twins_of = [], [], {}
-    for path in training + held_out:
+    files, fields, ranges, twins_of, twin_inputs = {}, {}, {}, {}, {}
+    largest = None
+    for path in (*twins, *training, *held_out):
         with Scene(path) as scene:
+            files[path], ranges[path], scenario = SceneFile.of(scene), TrainedRanges.of_scene(scene), scene.scenario
+            if scene.has_gas:
+                fields[path] = scene.fields
+            if path in twins and path not in twin_inputs:
+                twin_inputs[path] = scenario
+                continue
             scene.require_gas()
-            if scene.origin == "prediction":
-                raise FireNetError(f"{path} is a prediction, not an FDS run. Move it away, or name the scenes singly.")
             if len(scene) < 2:
                 raise FireNetError(f"{path} has a single frame, and so no step to learn. Leave it out.")
-            frames.append(len(scene))
-            coverages.append(coverage_of(scene.scenario))
-            twins_of[path] = [t for t, given in twin_inputs.items() if t != path and _same_input(given, scene.scenario)]
+            twins_of[path] = [t for t, given in twin_inputs.items() if t != path and _same_input(given, scenario)]
+            largest = max(largest or scenario, scenario, key=lambda own: own.grid.corner_count)
     if strays := set(twins).difference(*twins_of.values()):
         raise FireNetError(f"{min(strays)} is not a rerun of any of the scenes. Remove it from twins.")
-    return Split(training, frames[: len(training)], held_out, twins_of, joined(coverages[: len(training)]))
+    differences = differing_parameters({path.name: ranges[path].parameters for path in training})
+    trained = TrainedRanges.joined(ranges[path] for path in training)
+    assert largest
+    return Split(training, held_out, twins_of, files, fields, trained, differences, largest)

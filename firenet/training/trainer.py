@@ -1,34 +1,36 @@
 """One update of the weights, and the state that goes with them."""
 
-import json
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
-from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from pydantic import TypeAdapter
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from firenet.data import State
+from firenet.data.ranges import TrainedRanges
 from firenet.errors import FireNetError
-from firenet.model import FireNet, State, load_model, save_checkpoint
-from firenet.model.coverage import joined
-from firenet.model.settings import SIZES
-from firenet.model.weights import load_checkpoint, weights_path
-from firenet.training.data import Sample, Windows
-from firenet.training.losses.balance import Balance
-from firenet.training.normalisation import fit_scaling
+from firenet.fields import FieldSet
+from firenet.losses import LossSettings
+from firenet.losses.balance import Balance
+from firenet.losses.normalisation import fit_scaling, is_scaled
+from firenet.model import FireNet, save_checkpoint
+from firenet.model.checkpoint import Checkpoint
 from firenet.training.objective import Objective, Outcome
 from firenet.training.optimiser import Optimiser
 from firenet.training.ranks import Ranks
-from firenet.training.relays import Relays
-from firenet.training.residents import Residents
 from firenet.training.run_folder import Progress, RunFolder
+from firenet.training.scene_cache import SceneCache
+from firenet.training.schedule import Sample, Schedule
 from firenet.training.settings import TrainSettings
 from firenet.training.split import Split
+
+Metrics = dict[str, list[float]]
+"""For the curves. A loss term has one value for each window of the update that it served, on any rank."""
 
 
 class Report(NamedTuple):
@@ -39,87 +41,91 @@ class Report(NamedTuple):
     one_step_loss: float | None
 
 
+class ReplayBuffer:
+    """The model's own states, handed from one window to a later one. They give deep rollouts without their cost."""
+
+    def __init__(self, saved: Mapping[str, Tensor], positions: range, device: torch.device, fields: FieldSet) -> None:
+        """Of a checkpoint's tensors, this rank takes the slots at its own positions."""
+        own, self._fields = tuple(f"replay/{position}/" for position in positions), fields
+        self.tensors = {name: tensor.to(device) for name, tensor in saved.items() if name.startswith(own)}
+
+    def take(self, sample: Sample) -> State | None:
+        """The state to start from, if the window carries on and the last one left a state at its scene and frame."""
+        place, gas, faces = (self.tensors.pop(name, None) for name in self._names(sample))
+        if sample.window.carries_on and place is not None and place.tolist() == [sample.scene, sample.window.start]:
+            return State(gas, faces, self._fields)  # type: ignore[arg-type]
+        return None
+
+    def put(self, sample: Sample, state: State) -> None:
+        if sample.window.slot is not None:
+            place = torch.tensor([sample.scene, 0 if sample.window.kind == "cold" else sample.window.targets[-1]])
+            self.tensors |= dict(zip(self._names(sample), (place, state.gas, state.faces), strict=True))
+
+    @staticmethod
+    def _names(sample: Sample) -> list[str]:
+        return [f"replay/{sample.position}/{sample.window.slot}/{part}" for part in ("place", "gas", "faces")]
+
+
 class _WindowLoss(nn.Module):
     """A whole window as one forward pass, which is what DistributedDataParallel expects before each backward."""
 
-    def __init__(self, model: FireNet, settings: TrainSettings) -> None:
+    def __init__(self, model: FireNet, settings: LossSettings, balance: Balance) -> None:
         super().__init__()
-        self.model, self.settings = model, settings
+        self.model, self.settings, self.balance = model, settings, balance
 
     def forward(
-        self,
-        objective: Objective,
-        sample: Sample,
-        carried: State | None,
-        weights: Mapping[str, float],
-        balance: Balance,
+        self, objective: Objective, sample: Sample, carried: State | None, weights: Mapping[str, float]
     ) -> tuple[Tensor, Outcome]:
-        outcome = objective(sample, weights, carried)
+        outcome = objective(sample, [name for name, weight in weights.items() if weight], carried)
         # Every weight takes part, also in a window whose terms do not reach it, so that all ranks reduce alike.
         total = 0 * torch.stack([parameter[(0,) * parameter.dim()] for parameter in self.parameters()]).sum()
-        return total + balance.total(outcome.terms, weights, self.settings.loss) if outcome.terms else total, outcome
+        return total + self.balance.total(outcome.terms, weights, self.settings) if outcome.terms else total, outcome
 
 
-def first_model(settings: TrainSettings) -> FireNet:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(settings.seed)
-        model = FireNet(settings.model)
-    if settings.initial_weights:
-        if weights_path(settings.initial_weights).resolve().parent == Path(settings.output).resolve():
-            raise FireNetError(
-                f"The run would replace its own initial_weights in {settings.output}. Set another output."
-            )
-        given = load_model(settings.initial_weights)
-        for size in SIZES:
-            theirs, ours = getattr(given.settings, size), getattr(settings.model, size)
-            if theirs > ours if size == "face_width" else theirs != ours:
-                raise FireNetError(
-                    f"{settings.initial_weights} has another shape. Set 'model.{size}={json.dumps(theirs)}'."
-                )
-        model.face_head.grow_from(given.face_head)
-        model.load_state_dict(given.state_dict() | model.face_head.state_dict(prefix="face_head."))
-        model.coverage = given.coverage
-    return model
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """So that dropout or noise in a network depends on the window alone, and a run still resumes exactly."""
+    gpus = [device.index] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus):
+        for generator in (torch.default_generator, *(torch.cuda.default_generators[index] for index in gpus)):
+            generator.manual_seed(seed + 1)  # the input noise takes `seed` itself
+        yield
 
 
 class Trainer:
-    def __init__(self, settings: TrainSettings, split: Split, ranks: Ranks) -> None:
-        """Resumes from the output folder's last checkpoint, if it has one."""
+    """A model with its optimiser, its scenes and its progress. It writes nothing until `save`."""
+
+    def __init__(
+        self, model: FireNet, settings: TrainSettings, split: Split, ranks: Ranks, resumed: Checkpoint | None
+    ) -> None:
         self.settings, self.ranks, self.folder = settings, ranks, RunFolder(settings.output)
-        self.windows = Windows(split, settings)
-        resuming = self.folder.last.exists()
-        model, tensors, notes = load_checkpoint(self.folder.last) if resuming else (first_model(settings), {}, {})
-        self.model = model.to(settings.torch_device())
-        self.model.coverage = joined([model.coverage, split.coverage])
-        self.optimiser = Optimiser(self.model, settings.optimiser)
-        self.optimiser.restore(tensors)
+        device, saved = settings.torch_device(), resumed.tensors if resumed else {}
+        self.model = model.to(device).train()
+        self.model.trained_ranges = TrainedRanges.joined([model.trained_ranges, split.ranges])
+        self.optimiser = Optimiser(model, settings.optimiser)
+        self.optimiser.restore(saved)
         share = (settings.windows_per_update or ranks.size) // ranks.size
         self.positions = range(ranks.own * share, (ranks.own + 1) * share)
-        self.relays = Relays(tensors, self.positions, settings.torch_device())
-        names = [path.name for path in split.training]
-        self.progress = TypeAdapter(Progress).validate_python(
-            notes or {"scenes": names, "windows_per_update": share * ranks.size}
-        )
-        if self.progress.scenes != names:
-            raise FireNetError(f"{self.folder.path} was trained on other scenes. Restore them, or set another output.")
-        if (before := self.progress.windows_per_update) != share * ranks.size:
-            raise FireNetError(f"{self.folder.path} took {before} windows an update. Set windows_per_update={before}.")
-        self.residents = Residents(self.model, split, settings)
-        if not resuming and not settings.initial_weights:
-            self.residents.keep(scenes := self.windows.scenes_at(0))
-            fit_scaling(self.model, (self.residents[n].truth for n in scenes), settings.loss.ground_flux_weight)
-        self._loss: nn.Module = _WindowLoss(self.model, settings)
+        self.replay = ReplayBuffer(saved, self.positions, device, model.fields)
+        self.progress = Progress.at_start(settings, split, share * ranks.size)
+        if resumed:
+            self.progress = self.progress.resumed(resumed)
+        self.schedule, self.scenes = Schedule(split, settings, model.fields), SceneCache(model, split, settings)
+        if not is_scaled(model) and not resumed and not settings.initial_weights:
+            self.scenes.keep(first := self.schedule.scenes_at(0))
+            fit_scaling(model, (self.scenes[number].targets for number in first), settings.loss)
+        self._loss: nn.Module = _WindowLoss(model, settings.loss, self.progress.balance)
         if ranks.size > 1:
             self._loss = DistributedDataParallel(self._loss)
 
     def objectives(self, samples: Sequence[Sample]) -> list[Objective]:
         """Waits for the samples' scenes, and starts on the scene that the next visit brings."""
         update, visit = self.progress.update, self.settings.data.updates_per_visit
-        self.residents.keep(self.windows.scenes_at(update) + self.windows.scenes_at(update + visit))
-        return [self.residents[sample.scene] for sample in samples]
+        self.scenes.keep(self.schedule.scenes_at(update) + self.schedule.scenes_at(update + visit))
+        return [self.scenes[sample.scene] for sample in samples]
 
-    def update(self, samples: Sequence[Sample], objectives: Sequence[Objective]) -> dict[str, float]:
-        """Learn from this rank's windows. Returns figures for the curves; none if the update was skipped."""
+    def update(self, samples: Sequence[Sample], objectives: Sequence[Objective]) -> Metrics:
+        """Learn from this rank's windows. An update that is skipped has no metrics."""
         settings, progress, balance = self.settings, self.progress, self.progress.balance
         curriculum = settings.curriculum
         weights = balance.weights(settings.loss, progress.update, curriculum.scaled(settings.loss.ramp_updates))
@@ -134,16 +140,37 @@ class Trainer:
             return self._skip("runaway")
         progress.skipped_in_a_row = 0
         self.optimiser.step(rate)
+        metrics: Metrics = defaultdict(list, learning_rate=[rate], gradient_norm=[norm])
+        metrics["conservation_weight"] = [weights.get("conservation", 0.0)]
         for report in reports:
             balance.record(report.terms, settings.loss)
             if report.one_step_loss is not None:
                 balance.record_one_step(report.one_step_loss)
+            for name, value in report.terms.items():
+                metrics[f"loss/{name}"].append(value)
         if progress.update % curriculum.scaled(settings.loss.plateau_updates) == 0:
             balance.end_block(progress.update, settings.loss)
-        terms = {f"loss/{name}": value for report in reports for name, value in report.terms.items()}
-        return terms | {"learning_rate": rate, "gradient_norm": norm, "conservation_weight": weights["conservation"]}
+        return metrics
 
-    def _skip(self, why: str) -> dict[str, float]:
+    def _gradient(
+        self, samples: Sequence[Sample], objectives: Sequence[Objective], weights: Mapping[str, float]
+    ) -> list[Report]:
+        self.model.zero_grad()
+        reports = []
+        for objective, sample in zip(objectives, samples, strict=True):
+            waits = isinstance(self._loss, DistributedDataParallel) and sample is not samples[-1]
+            synchronising = self._loss.no_sync() if waits else nullcontext()  # type: ignore[operator]
+            with synchronising, objective.domain.active(), _seeded(sample.seed, objective.domain.device):
+                total, outcome = self._loss(objective, sample, self.replay.take(sample), weights)
+                (total / len(samples)).backward()
+            terms = {name: float(value.detach()) for name, value in outcome.terms.items()}
+            one_step = None if outcome.one_step_loss is None else float(outcome.one_step_loss)
+            reports.append(Report(terms, bool(outcome.ran_away), one_step))
+            if outcome.last_state and not outcome.ran_away and math.isfinite(sum(terms.values())):
+                self.replay.put(sample, outcome.last_state)
+        return reports
+
+    def _skip(self, why: str) -> Metrics:
         self.progress.skipped[why] += 1
         self.progress.skipped_in_a_row += 1
         if self.progress.skipped_in_a_row >= self.settings.give_up_after:
@@ -153,27 +180,10 @@ class Trainer:
             )
         return {}
 
-    def _gradient(
-        self, samples: Sequence[Sample], objectives: Sequence[Objective], weights: Mapping[str, float]
-    ) -> list[Report]:
-        self.model.zero_grad()
-        reports = []
-        for objective, sample in zip(objectives, samples, strict=True):
-            waits = isinstance(self._loss, DistributedDataParallel) and sample is not samples[-1]
-            with self._loss.no_sync() if waits else nullcontext(), objective.domain.active():  # type: ignore[operator]
-                total, outcome = self._loss(objective, sample, self.relays.take(sample), weights, self.progress.balance)
-                (total / len(samples)).backward()
-            terms = {name: float(value.detach()) for name, value in outcome.terms.items()}
-            one_step = None if outcome.one_step_loss is None else float(outcome.one_step_loss)
-            reports.append(Report(terms, bool(outcome.ran_away), one_step))
-            if outcome.last_state and not outcome.ran_away and math.isfinite(sum(terms.values())):
-                self.relays.hand_on(sample, outcome.last_state)
-        return reports
-
     def save(self) -> None:
         """All ranks must call this together."""
-        relays = {name: tensor for part in self.ranks.gather(self.relays.tensors()) for name, tensor in part.items()}
+        own = {name: tensor.cpu() for name, tensor in self.replay.tensors.items()}
+        tensors = {name: tensor for part in self.ranks.gather(own) for name, tensor in part.items()}
         if self.ranks.leads:
-            save_checkpoint(
-                self.folder.last, self.model, self.optimiser.tensors() | relays, asdict(self.progress), overwrite=True
-            )
+            tensors |= self.optimiser.tensors()
+            save_checkpoint(self.folder.last, self.model, tensors, asdict(self.progress), overwrite=True)

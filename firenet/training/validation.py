@@ -7,64 +7,76 @@ from pathlib import Path
 
 import torch
 
-from firenet.evaluation.measurements import Measurements, measure, measure_frames, ratios
-from firenet.fields import GAS, GAS_FIELDS
-from firenet.model import Domain, FireNet, Runtime, Simulator, load_model
-from firenet.model.weights import Weights
+from firenet.data import Domain, Runtime
+from firenet.data.windows import SceneFile
+from firenet.evaluation.measurements import Measurements, amounts, measure, measure_frames, ratios
+from firenet.losses.targets import Targets
+from firenet.model import FireNet, Simulator, load_model, run_freely
+from firenet.model.checkpoint import Weights
 from firenet.scene import Scene, SceneLike, open_scene
 from firenet.training.hidden_faces import HiddenFaces
-from firenet.training.losses.settings import DeadZones
-from firenet.training.truth import Truth
 
 Ratios = dict[str, float | None]
 
-SCORED = ("heat_released", "heat_last", "house_dose", "time_above", "hot_volume_4m", "plume_liveliness")
+NEGLIGIBLE = {
+    "heat_released": 10e3,  # kJ
+    "heat_last": 10e3,  # kJ
+    "house_dose": 1e3,  # kJ
+    "time_above": 10.0,  # m²·s
+    "hot_volume_4m": 64.0,  # m³·s: one cell for a second
+    "plume_liveliness": 0.05,  # m/s
+}
+"""The amounts that are scored, by the start of their names, and the size under which each hardly matters."""
 WORST_DISTANCE = 10.0
 
 
-def score(found: Mapping[str, float | None]) -> float:
-    """The mean |ln ratio| of the heat, house and plume figures: 0 is FDS itself, and 0.1 about 10% off."""
+def score(predicted: Mapping[str, float], true: Mapping[str, float]) -> float:
+    """The mean distance between the model's `amounts` and FDS's: 0 is FDS itself, and 0.1 about 10% off.
+
+    It is |ln ratio| for large amounts, and turns linear below the negligible size. So a false fire costs as much as a
+    missed one, and a miss of next to nothing costs next to nothing.
+    """
     distances = [
-        min(abs(math.log(ratio)), WORST_DISTANCE) if 0 < ratio < math.inf else WORST_DISTANCE
-        for name, ratio in found.items()
-        if name.startswith(SCORED) and ratio is not None
+        abs(math.asinh(predicted[name] / size) - math.asinh(true[name] / size))
+        for name in true
+        for start, size in NEGLIGIBLE.items()
+        if name.startswith(start)
     ]
-    return sum(distances) / max(len(distances), 1)
+    return sum(distance if distance < WORST_DISTANCE else WORST_DISTANCE for distance in distances) / len(distances)
 
 
-@torch.no_grad()
 def one_step_errors(
     weights: Weights, scene: SceneLike, runtime: Runtime | None = None, every: int = 1
 ) -> dict[str, float]:
     """Each gas field's rms error after one step from FDS's state, over that of "no change". Below 1 is better."""
     scene = open_scene(scene)
     domain = Domain(scene.scenario, runtime)
-    model, squares = load_model(weights, domain.device), torch.zeros(2, len(GAS_FIELDS), device=domain.device)
-    truth = Truth(scene, domain, (), DeadZones())
-    hidden_faces = HiddenFaces(model, truth, refresh_windows=len(scene))
+    model = load_model(weights, domain.device)
+    targets, squares = Targets(scene, domain, model.fields), torch.zeros(2, len(model.fields.gas), device=domain.device)
+    hidden_faces = HiddenFaces(model, targets, refresh_windows=len(scene))
     for frame in range(0, len(scene) - 1, every):
-        with domain.active():
-            start, true = hidden_faces.filled(truth.state(frame), frame), truth.state(frame + 1)
-            predicted = model(start, domain.forcing.between(scene.times[frame : frame + 2])[0], domain)
+        start, true = hidden_faces.filled(targets.state(frame), frame), targets.state(frame + 1)
+        (predicted,) = run_freely(model, start, domain.forcing.between(scene.times[frame : frame + 2]), domain)
         squares += ((torch.stack([predicted.gas, start.gas]) - true.gas) * domain.is_gas).square().sum(1)
-    return dict(zip(GAS, (squares[0] / squares[1]).sqrt().tolist(), strict=True))
+    return dict(zip(true.gas_fields, (squares[0] / squares[1]).sqrt().tolist(), strict=True))
 
 
 class Validation:
-    def __init__(self, scenes: Sequence[Path], domain_of: Callable[[Scene], Domain]) -> None:
+    """Rolls a model out on some scenes. FDS's side is measured once."""
+
+    def __init__(self, scenes: Sequence[SceneFile], domain_of: Callable[[Scene], Domain]) -> None:
         self._scenes, self._domain_of = scenes, domain_of
-        self._truths: dict[Path, Measurements] = {}
+        self._true: dict[Path, Measurements] = {}
 
     def __call__(self, model: FireNet, interrupted: Callable[[], bool] = lambda: False) -> dict[str, Ratios]:
         """Each scene's ratios to FDS and its score. They mean nothing once `interrupted` has turned true."""
         results = {}
-        for path in takewhile(lambda _: not interrupted(), self._scenes):
-            with Scene(path) as scene:
-                if path not in self._truths:
-                    self._truths[path] = measure(scene)
-                start = scene.frame(0)
-                frames = Simulator(model, self._domain_of(scene)).run(len(scene) - 1, start, float(scene.times[0]))
-                wanted = chain([next(frames)], takewhile(lambda _: not interrupted(), frames))
-                found = ratios(measure_frames(scene.scenario, wanted), self._truths[path])
-            results[str(path)] = found | {"score": score(found)}
+        for file in takewhile(lambda _: not interrupted(), self._scenes):
+            scene = file.open()
+            true = self._true[file.path] = self._true.get(file.path) or measure(scene)
+            frames = Simulator(model, self._domain_of(scene)).run(len(scene) - 1, scene.frame(0), float(scene.times[0]))
+            ours = measure_frames(scene.scenario, chain([next(frames)], takewhile(lambda _: not interrupted(), frames)))
+            results[str(file.path)] = ratios(ours, true) | {
+                "score": score(*(amounts(r, len(ours)) for r in (ours, true)))
+            }
         return results

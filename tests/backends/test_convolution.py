@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -6,16 +9,17 @@ from hypothesis import strategies as st
 from scipy import sparse
 from torch.nn import functional
 
-from firenet.backends import HaloConvolution, LinearMap, load_backend
+from firenet.backends import BACKENDS as REGISTERED
+from firenet.backends import HaloConvolution, LinearMap
 from firenet.backends.boxes import PaddedBoxes
 from firenet.backends.conformance import relative_difference
+from firenet.backends.switches import arithmetic
 from firenet.backends.winograd import slabs
 from firenet.backends.winograd.tiles import TiledBox
 from firenet.grid.blocks import Grid
 from firenet.grid.halo import node_stencil
 from firenet.grid.nodes import Nodes
 from firenet.grid.random_layout import random_grid
-from firenet.model.runtime import arithmetic
 from tests.support import BACKENDS, DEVICES, require_backend
 
 
@@ -37,7 +41,7 @@ def test_blocks_with_their_halo_equal_conv3d_on_the_undivided_grid(backend, devi
         [type(b)(b.origin, tuple(round(n * b.cell_size / size) for n in b.cells), size) for b in grid.blocks]
     )
     nodes = Nodes.of(grid)
-    convolve = HaloConvolution(load_backend(backend)(node_stencil(nodes), torch.device(device)))
+    convolve = HaloConvolution(REGISTERED[backend](node_stencil(nodes), torch.device(device)))
     x, y, z = np.rint((nodes.positions - grid.low) / size).astype(int).T
     shapes = (5, z.max() + 1, y.max() + 1, x.max() + 1), (5,), (5,), (7, 5, 3, 3, 3), (7,)
     field, air, ground, weight, bias = inputs = [torch.randn(s, device=device, requires_grad=True) for s in shapes]
@@ -46,7 +50,7 @@ def test_blocks_with_their_halo_equal_conv3d_on_the_undivided_grid(backend, devi
     padded[:, 0] = ground[:, None, None]
     padded[:, 1:-1, 1:-1, 1:-1] = field
     with arithmetic("fp32"):
-        ours = convolve(field[:, z, y, x].T, torch.where(convolve.fill_is_ground, ground, air), weight, bias)
+        ours = convolve(field[:, z, y, x].T, torch.where(convolve.padding_is_ground, ground, air), weight, bias)
         assert_same_with_gradients(ours, functional.conv3d(padded, weight, bias)[:, z, y, x].T, inputs)
 
 
@@ -93,3 +97,38 @@ def test_a_linear_map_equals_its_matrix(scatter, device, shape):
     values = torch.randn(shape[1], 6, device=device, requires_grad=True)
     ours = LinearMap(sparse.csr_array(matrix), torch.device(device), scatter)(values)
     assert_same_with_gradients(ours, torch.tensor(matrix).to(values) @ values, [values])
+
+
+READ_SWITCHES = """
+import torch
+from firenet.backends.switches import arithmetic
+b = torch.backends
+
+def switches():
+    found = [op.fp32_precision for op in (b, b.cuda.matmul, b.mkldnn.matmul, b.cudnn, b.cudnn.conv, b.cudnn.rnn)]
+    for read in (torch.get_float32_matmul_precision, lambda: b.cuda.matmul.allow_tf32, lambda: b.cudnn.allow_tf32):
+        try:
+            found.append(read())
+        except RuntimeError:
+            found.append("raises")
+    return found
+
+for choice in (
+    "pass",
+    "b.cuda.matmul.fp32_precision = 'tf32'",
+    "torch.set_float32_matmul_precision('high')",
+    "torch.set_float32_matmul_precision('medium')",
+    "b.cudnn.allow_tf32 = False",
+):
+    exec(choice)
+    before = switches()
+    for precision in ("fp32", "tf32", "bf16"):
+        with arithmetic(precision):
+            rounds = precision == "tf32"
+            assert switches()[-3:] == ["high" if rounds else "highest", rounds, rounds], (choice, switches())
+        assert switches() == before, (choice, precision, before, switches())
+"""
+
+
+def test_torchs_precision_can_be_read_during_a_step_and_is_put_back_exactly():
+    subprocess.run([sys.executable, "-c", READ_SWITCHES], check=True)

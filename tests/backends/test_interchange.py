@@ -7,13 +7,13 @@ import pytest
 import torch
 
 from firenet import FireNetError, check_backend, register_backend, to_hetero_data
-from firenet.backends import backend_names, load_backend, registry
+from firenet.backends import BACKENDS as REGISTERED
 from firenet.backends.conformance import relative_difference
 from firenet.backends.dense import DenseBackend
+from firenet.backends.switches import arithmetic
+from firenet.data import Domain, Runtime
 from firenet.fields import GAS
 from firenet.grid.random_layout import random_grid
-from firenet.model import Domain, Runtime, State
-from firenet.model.runtime import arithmetic
 from tests.support import BACKENDS, DEVICES, narrow_model, on_grid, require_backend, stirred
 
 OTHERS = [*({"backend": name} for name in BACKENDS if name != "dense"), {"scatter": "torch_scatter"}]
@@ -22,7 +22,8 @@ OTHERS = [*({"backend": name} for name in BACKENDS if name != "dense"), {"scatte
 def outputs_and_gradients(scenario, frame, runtime):
     domain = Domain(scenario, runtime)
     model = narrow_model(widths=(32, 16, 8, 8)).to(domain.device)
-    start = State(*(values.requires_grad_() for values in domain.state_of(frame)))
+    start = domain.state_of(frame)
+    start.gas.requires_grad_(), start.faces.requires_grad_()
     with arithmetic("fp32"):
         state = model(start, domain.forcing.between(torch.tensor([2.0, 2.5]).numpy())[0], domain)
         loss = model.encode_gas(state, domain).square().mean() + model.encode_wall(state, domain).square().mean()
@@ -77,7 +78,7 @@ def test_the_conformance_check_names_what_is_wrong(backend, fault):
 
 
 def test_backends_register_by_name_and_by_entry_point(monkeypatch, tmp_path):
-    monkeypatch.setattr(registry, "_loaders", dict(registry._loaders))
+    monkeypatch.setattr(REGISTERED, "registered", dict(REGISTERED.registered))
     (tmp_path / "theirs-1.0.dist-info").mkdir()
     (tmp_path / "theirs-1.0.dist-info/METADATA").write_text("Name: theirs\nVersion: 1.0\n")
     (tmp_path / "theirs-1.0.dist-info/entry_points.txt").write_text(
@@ -85,10 +86,10 @@ def test_backends_register_by_name_and_by_entry_point(monkeypatch, tmp_path):
     )
     monkeypatch.syspath_prepend(tmp_path)
     register_backend("mine", Mirrored)
-    assert (load_backend("mine"), load_backend("theirs")) == (Mirrored, DenseBackend)
-    assert backend_names()[-2:] == ["mine", "theirs"]
+    assert (REGISTERED["mine"], REGISTERED["theirs"]) == (Mirrored, DenseBackend)
+    assert REGISTERED.names()[-2:] == ["mine", "theirs"]
     with pytest.raises(FireNetError, match=r"no backend 'spares'.*sparse"):
-        load_backend("spares")
+        REGISTERED["spares"]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from firenet.benchmark.bench import step_times
 from firenet.benchmark.layouts import generated_scenario
 from firenet.benchmark.meters import peak_bytes
 from firenet.benchmark.plain import PlainDomain
+from firenet.data import Domain, Runtime
 from firenet.grid.random_layout import random_grid
-from firenet.model import Domain, Runtime
 from tests.support import BACKENDS, narrow_model, on_grid, stirred
 
 FP32 = Runtime(device="cpu", precision="fp32")
@@ -24,13 +24,13 @@ def test_the_plain_baseline_computes_the_same_network(sizes, tiny_scene):
     for domain in (Domain(scenario, FP32), PlainDomain(scenario, FP32)):
         state = model(domain.state_of(stirred(scenario)), domain.forcing.between(np.array([1, 1.5]))[0], domain)
         loss = model.encode_gas(state, domain).square().mean() + model.encode_wall(state, domain).square().mean()
-        results.append([*state, *torch.autograd.grad(loss, list(model.parameters()))])
+        results.append([state.gas, state.faces, *torch.autograd.grad(loss, list(model.parameters()))])
     assert max(map(relative_difference, *results)) < 1e-5
 
 
 def test_the_floor_runs_exactly_the_convolutions_of_a_step(tiny_scene, monkeypatch):
     domain, model, calls = Domain(tiny_scene.scenario, FP32), narrow_model(widths=(8, 12, 16, 20)), []
-    backend = type(domain.convolve.backend)
+    backend = type(domain.nodes.backend)
     convolve = backend.convolve
     monkeypatch.setattr(backend, "convolve", lambda *a: calls.append((a[1].shape, a[2].shape)) or convolve(*a))
     jobs.rollout_step(model, domain)()

@@ -32,10 +32,10 @@ def test_halo_keeps_constant_fields_inside_and_takes_a_fill_outside(seed, sizes)
     inside = np.any([holds(block, points) for block in grid.blocks], axis=0)
     assert inside.any()
     np.testing.assert_allclose(stencil.halo.sum(axis=1), inside, atol=1e-12)
-    np.testing.assert_array_equal(stencil.halo_fill >= 0, ~inside)
-    np.testing.assert_allclose(stencil.fill_z[stencil.halo_fill[~inside]], points[~inside, 2], atol=1e-9)
+    np.testing.assert_array_equal(stencil.halo_padding >= 0, ~inside)
+    np.testing.assert_allclose(stencil.padding_z[stencil.halo_padding[~inside]], points[~inside, 2], atol=1e-9)
     np.testing.assert_array_equal(
-        stencil.fill_is_ground[stencil.halo_fill[~inside]], points[~inside, 2] < grid.low[2] - 1e-6
+        stencil.padding_is_ground[stencil.halo_padding[~inside]], points[~inside, 2] < grid.low[2] - 1e-6
     )
 
 
@@ -48,7 +48,7 @@ def test_halo_keeps_linear_fields_wherever_its_rule_can(seed, sizes):
     in_finer = np.any([holds(b, points) & (b.cell_size < size) for b in grid.blocks], axis=0)
     half = size[:, None] / 2
     whole_box = np.any([holds(b, points - half) & holds(b, points + half) for b in grid.blocks], axis=0)
-    exact = (stencil.halo_fill < 0) & (~in_finer | whole_box)
+    exact = (stencil.halo_padding < 0) & (~in_finer | whole_box)
     assert (exact & ~in_finer).any()
     np.testing.assert_allclose((stencil.halo @ (nodes.positions @ SLOPE))[exact], points[exact] @ SLOPE, atol=1e-6)
 

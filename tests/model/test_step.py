@@ -7,14 +7,16 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from firenet import FireNetError, physics, read_scenario
-from firenet.backends import dense, fused
+from firenet.backends import dense, operations
 from firenet.backends.conformance import relative_difference
+from firenet.data import Domain, Runtime
+from firenet.data.scaling import compress, expand, floor
 from firenet.fields import FACE, GAS, GAS_FIELDS, WALL_FIELDS
 from firenet.grid.faces import Role
 from firenet.grid.symmetry import SYMMETRIES
-from firenet.model import Domain, FireNet, ModelSettings, Runtime, Simulator
-from firenet.model.scaling import compress, expand, floor
+from firenet.model import FireNet, ModelSettings, Simulator
 from firenet.scene.forcing import CellValues, Ramp, Wind
+from tests.conftest import DATA
 from tests.support import DEVICES, NARROW, narrow_model
 
 
@@ -28,7 +30,7 @@ def step(model, domain, state, start_s=4.0):
 
 
 def forecast(model, scenario, steps, start=None, start_s=None):
-    return Simulator(model, scenario, device="cpu", precision="fp32").forecast(steps, start, start_s)
+    return Simulator(model, scenario, device="cpu", precision="fp32", extrapolate=True).forecast(steps, start, start_s)
 
 
 def assert_close(ours, theirs):
@@ -55,18 +57,18 @@ def test_the_untrained_model_changes_no_transported_field(preset, domain, tiny_s
 def test_every_output_of_the_untrained_model_gets_a_gradient(floor_gradient, domain, tiny_scene):
     model = FireNet(ModelSettings(**NARROW, floor_gradient=floor_gradient))
     state, true = step(model, domain, domain.state_of(tiny_scene.frame(8))), domain.state_of(tiny_scene.frame(9))
-    sum((ours - theirs).abs().sum() for ours, theirs in zip(state, true, strict=True)).backward()
+    ((state.gas - true.gas).abs().sum() + (state.faces - true.faces).abs().sum()).backward()
     for head in (model.gas_head, model.face_head):
         assert head.output.weight.grad.norm(dim=1).min() > 0
 
 
 def test_splitting_a_block_leaves_the_output_unchanged(tiny_case, tmp_path):
     text = (tiny_case / "tiny.fds").read_text()
-    portions = {
+    meshes = {
         "IJK=12,8,8, XB=0,12,0,8,0,8": "IJK=9,8,8, XB=0,9,0,8,0,8 /\n&MESH IJK=3,8,8, XB=9,12,0,8,0,8",
         "IJK=12,16,8, XB=12,18,0,8,0,4": "IJK=12,9,8, XB=12,18,3.5,8,0,4 /\n&MESH IJK=12,7,8, XB=12,18,0,3.5,0,4",
     }
-    for whole, split in portions.items():
+    for whole, split in meshes.items():
         text = text.replace(whole, split)
     (tmp_path / "split.fds").write_text(text)
     results = []
@@ -129,7 +131,7 @@ def test_bounds_and_bookkeeping_hold_by_construction(burning, device, tiny_scene
     for head in (model.gas_head, model.face_head):
         head.output.persistence.data.zero_()  # random ones would make each field grow geometrically
     model.face_head.output.bias.data[[FACE["wall_temperature"], FACE["burning_rate"]]] = torch.tensor([0.6, 4.0])
-    frames = [frame for _, frame in Simulator(model, scenario, device=device).run(12)]
+    frames = [frame for _, frame in Simulator(model, scenario, device=device, extrapolate=True).run(12)]
     run = {name: np.array([frame[name] for frame in frames]) for name in frames[0]}
     house, pmma, ground = (scenario.faces.role == role for role in (Role.HOUSE, Role.PMMA, Role.GROUND_FUEL))
     for field in GAS_FIELDS + WALL_FIELDS:
@@ -151,7 +153,7 @@ def test_bounds_and_bookkeeping_hold_by_construction(burning, device, tiny_scene
 
 def test_heat_release_has_the_prescribed_fireline_as_its_floor_as_in_fds(domain, tiny_scene):
     heat = step(FireNet(ModelSettings(**NARROW)), domain, domain.ambient_state()).gas_fields["hrrpuv"].detach()
-    assert float(heat.double() @ torch.tensor(domain.tables.volumes)) == pytest.approx(900 * 3 * 6, rel=1e-5)
+    assert float(heat.double() @ domain.volumes[:, 0].double()) == pytest.approx(900 * 3 * 6, rel=1e-5)
     for frame in range(3, 13):
         assert (domain.state_of(tiny_scene.frame(frame)).gas_fields["hrrpuv"] > 0.999 * heat - 1e-3).all()
 
@@ -163,16 +165,15 @@ def test_solid_nodes_stay_at_ambient(domain):
     assert torch.equal(state.gas[solid], start.gas[solid])
 
 
-@pytest.mark.parametrize("clean_inputs", [True, False])
 @pytest.mark.parametrize("frame", [0, 10], ids=["wind in solids", "fluxes of a fuel bed"])
-def test_what_only_fds_writes_does_not_reach_the_next_state(domain, tiny_scene, clean_inputs, frame):
-    model, true = narrow_model(clean_inputs=clean_inputs), domain.state_of(tiny_scene.frame(frame))
+def test_what_only_fds_writes_does_not_reach_the_next_state(domain, tiny_scene, frame):
+    model, true = narrow_model(), domain.state_of(tiny_scene.frame(frame))
     if frame:
         faces = true.face_fields | physics.derived_fluxes(true.face_fields, domain.face_properties.emissivity)
-        own = true._replace(faces=torch.stack(list(faces.values()), dim=1))
+        own = replace(true, faces=torch.stack(list(faces.values()), dim=1))
     else:
-        own = true._replace(gas=torch.where(domain.is_gas, true.gas, domain.ambient_state().gas))
-    assert torch.equal(step(model, domain, true).faces, step(model, domain, own).faces) == clean_inputs
+        own = replace(true, gas=torch.where(domain.is_gas, true.gas, domain.ambient_state().gas))
+    assert torch.equal(step(model, domain, true).faces, step(model, domain, own).faces)
 
 
 def test_a_step_never_needs_a_value_on_the_host(tiny_scene, monkeypatch):
@@ -182,7 +183,7 @@ def test_a_step_never_needs_a_value_on_the_host(tiny_scene, monkeypatch):
     model = narrow_model().to("meta")
     state = step(model, domain, domain.ambient_state())
     (state.gas.sum() + state.faces.sum()).backward()
-    assert (state.gas.dtype, model.unet.first_layer.weight.grad.dtype) == (torch.float32, torch.float32)
+    assert (state.gas.dtype, model.network.first_layer.weight.grad.dtype) == (torch.float32, torch.float32)
 
 
 def test_bf16_stays_near_fp32(tiny_scene):
@@ -223,20 +224,83 @@ def test_density_matches_air_at_room_temperature():
     assert physics.density(20.0) == pytest.approx(1.2, abs=0.005)
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 1e-2)])
-def test_a_rollout_in_small_portions_equals_the_step_that_training_takes(tiny_scene, monkeypatch, precision, tolerance):
-    monkeypatch.setattr(dense, "FEWEST_NODES_IN_PORTIONS", 0)
-    monkeypatch.setattr(dense, "PORTION_ROWS", 1)
-    monkeypatch.setattr(fused, "CACHED_VALUES", 2**8)
-    domain, model = Domain(tiny_scene.scenario, Runtime(device="cpu", precision=precision)), narrow_model()
-    assert len(domain.convolve.backend.portions()) > len(domain.tables.stencil.box_shape)
-    start = domain.state_of(tiny_scene.frame(8))
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(dense, "FEWEST_NODES_IN_CHUNKS", 0)
+    monkeypatch.setattr(dense, "CHUNK_ROWS", 1)
+    monkeypatch.setattr(operations, "CACHED_VALUES", 2**8)
+
+
+def assert_same_with_and_without_gradients(model, scene, precision="fp32", tolerance=1e-5):
+    domain = Domain(scene.scenario, Runtime(device="cpu", precision=precision))
+    assert len(domain.nodes.backend.chunks()) > len(domain.nodes.backend.stencil.box_shape)
+    start, before = domain.state_of(scene.frame(8)), domain.state_of(scene.frame(8))
     with torch.no_grad():
-        in_portions = step(model, domain, start)
-    for ours, whole, before in zip(
-        in_portions, step(model, domain, start), domain.state_of(tiny_scene.frame(8)), strict=True
-    ):
-        assert relative_difference(ours - before, whole - before) < tolerance
+        in_chunks = step(model, domain, start)
+    whole = step(model, domain, start)
+    assert relative_difference(in_chunks.gas - before.gas, whole.gas - before.gas) < tolerance
+    assert relative_difference(in_chunks.faces - before.faces, whole.faces - before.faces) < tolerance
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 1e-2)])
+@pytest.mark.parametrize(
+    ("norm", "activation"), [("layer", "gelu"), ("rms", "silu"), ("group", "tanh"), ("none", "relu")]
+)
+def test_a_rollout_in_small_chunks_equals_the_step_that_training_takes(
+    tiny_scene, small_chunks, precision, tolerance, norm, activation
+):
+    model = narrow_model(norm=norm, activation=activation)
+    assert_same_with_and_without_gradients(model, tiny_scene, precision, tolerance)
+
+
+class OverAllNodes(nn.Module):
+    def forward(self, values):
+        return (values - values.mean(0)) / values.std(0)
+
+
+@pytest.mark.parametrize("norm", [lambda: nn.GroupNorm(2, 8), lambda: nn.BatchNorm1d(8), OverAllNodes])
+def test_any_module_put_in_a_layer_does_its_own_arithmetic_on_all_rows(norm, tiny_scene, small_chunks):
+    model = narrow_model()
+    for layer in (model.network.encoder[0][0], model.network.decoder[0][1]):
+        layer.norm, layer.activation = norm(), nn.PReLU()
+    assert_same_with_and_without_gradients(model, tiny_scene)
+
+
+@torch.no_grad()
+def test_hooks_see_whole_tensors_that_nothing_changes_afterwards(tiny_scene, small_chunks):
+    domain, model, seen = Domain(tiny_scene.scenario, Runtime(device="cpu", precision="fp32")), narrow_model(), []
+    layer = model.network.encoder[0][0]
+    for module in (model.network.first_layer, layer.norm, layer, model.network.decoder[0][0], model.gas_head):
+        module.register_forward_hook(lambda _, __, output: seen.append((output, output.clone())))
+    step(model, domain, domain.state_of(tiny_scene.frame(8)))
+    assert [len(output) for output, _ in seen] == domain.node_counts * 5
+    assert all(torch.equal(*pair) for pair in seen)
+
+
+@pytest.mark.parametrize("levels", [(), (3.0,), (4.0, 16.0), (2.5, 6.0, 7.0, 20.0, 50.0)], ids=str)
+def test_a_model_may_have_any_levels_and_all_its_weights_matter(levels, domain, tiny_scene):
+    model, start = narrow_model(levels=levels), domain.state_of(tiny_scene.frame(8))
+    state = step(model, domain, start)
+    (model.encode_gas(state, domain).square().sum() + model.encode_wall(state, domain).square().sum()).backward()
+    assert len(model.network.encoder) == 1 + len(levels)
+    assert [name for name, weight in model.named_parameters() if not weight.grad.any()] == []
+    heat = start["hrrpuv"][:, None]
+    total = float((heat * domain.volumes).sum())
+    for level in domain.levels(levels):
+        heat = level.pool(heat)
+        assert float((heat * level.volumes).sum()) == pytest.approx(total, rel=1e-5)
+
+
+@pytest.mark.parametrize("weights", ["cabin", "general"])
+def test_the_weights_of_0_3_0_give_the_step_that_it_gave(weights, cabin_scene):
+    simulator = Simulator(weights, cabin_scene.scenario, device="cpu", precision="fp32")
+    frame, recorded = (
+        simulator.forecast(1, cabin_scene.frame(40), cabin_scene.times[40]),
+        np.load(DATA / "step_0.3.0.npz"),
+    )
+    for name, values in frame.items():
+        sample = torch.tensor(values[:: 41 if name in GAS else 5])
+        assert relative_difference(sample, torch.tensor(recorded[f"{weights}/{name}"])) < 1e-5, name
 
 
 def test_no_gradient_is_summed_row_by_row_in_bf16(tiny_scene):

@@ -9,7 +9,7 @@ def quick(tiny_scene, tmp_path):
     """Gives the settings of a run of eight updates that meets every kind of window."""
     stages = [
         {"updates": 2, "steps": 1},
-        {"updates": 4, "steps": 2, "relays": [6]},
+        {"updates": 4, "steps": 2, "pushforward": [6]},
         {"updates": 2, "steps": 2, "free_steps": 3, "gradient_steps": 2},
     ]
     base = {

@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from firenet import load_settings
+from firenet.fields import CORE
 from firenet.training.curriculum import Curriculum, Stage
-from firenet.training.data import Windows
-from firenet.training.split import Split
+from firenet.training.schedule import Schedule
+from firenet.training.split import split_scenes
 
 
 def draws(curriculum, update, count=2000, frames=401):
@@ -48,25 +49,24 @@ def test_starts_are_uniform_but_for_the_early_share(share):
     st.lists(st.integers(1, 90), max_size=3),
     st.integers(0, 99),
 )
-def test_a_window_never_leaves_its_scene(frames, steps, free_steps, relays, update):
-    stage = Stage(updates=100, steps=steps, free_steps=free_steps, gradient_steps=4, relays=relays)
+def test_a_window_never_leaves_its_scene(frames, steps, free_steps, pushforward, update):
+    stage = Stage(updates=100, steps=steps, free_steps=free_steps, gradient_steps=4, pushforward=pushforward)
     for window in draws(Curriculum(stages=[stage], early_share=0.3), update, 5, frames):
         assert 0 <= window.start < window.targets[0] <= window.targets[-1] < frames
 
 
-def test_the_windows_of_a_relay_follow_each_other(quick, tiny_scene):
-    run = quick(curriculum__stages=[{"updates": 12, "steps": 2, "relays": [2, 6]}])
-    windows = Windows(Split([tiny_scene.path], [13], [], {}, {}), run)
-    relay = [windows[update, 0].window for update in range(1, 12, 2)]
-    assert [window.carries_on for window in relay] == [False, True, True] * 2
-    assert [window.start - relay[0].start for window in relay[:3]] == [0, 2, 4]
+def test_the_windows_of_a_pushforward_rollout_follow_each_other(quick):
+    run = quick(curriculum__stages=[{"updates": 12, "steps": 2, "pushforward": [2, 6]}])
+    windows = Schedule(split_scenes(run), run, CORE)
+    carried = [windows[update, 0].window for update in range(1, 12, 2)]
+    assert [window.carries_on for window in carried] == [False, True, True] * 2
+    assert [window.start - carried[0].start for window in carried[:3]] == [0, 2, 4]
     assert not any(windows[update, 0].window.carries_on for update in range(0, 12, 2))
 
 
 def test_many_scenes_are_visited_a_few_at_a_time(quick):
-    windows = Windows(
-        Split(list("abcdefghij"), [13] * 10, [], {}, {}), quick(data={"resident_scenes": 3, "updates_per_visit": 5})
-    )
+    run = quick(data={"cached_scenes": 3, "updates_per_visit": 5})
+    windows = Schedule(split_scenes(run)._replace(training=list("abcdefghij")), run, CORE)
     assert windows.scenes_at(0) == windows.scenes_at(4)
     assert windows.scenes_at(5)[1:] == windows.scenes_at(0)[1:] != windows.scenes_at(10)[1:]
     assert sorted(windows.scenes_at(5 * visit)[visit % 3] for visit in range(10)) == list(range(10))

@@ -7,27 +7,45 @@ import subprocess
 import sys
 import time
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 import torch
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from firenet import FireNetError, Simulator, ablate, load_model, load_settings, rollout, train
+from firenet import (
+    Domain,
+    FireNetError,
+    LossTerm,
+    Runtime,
+    Scene,
+    Simulator,
+    ablate,
+    load_model,
+    load_settings,
+    register_loss,
+    rollout,
+    save_checkpoint,
+    train,
+)
 from firenet.backends.conformance import relative_difference
-from firenet.fields import GAS
-from firenet.model import Domain, Runtime, save_checkpoint
-from firenet.model.weights import load_checkpoint
+from firenet.data.windows import read_frames
+from firenet.fields import CORE, GAS, Field, FieldSet
+from firenet.losses import LOSS_TERMS
+from firenet.losses.targets import Targets
+from firenet.model.checkpoint import read_checkpoint
+from firenet.scene import write_scene
 from firenet.training import hidden_faces
 from firenet.training.curriculum import Window
-from firenet.training.data import Sample, read_frames
-from firenet.training.losses.settings import DeadZones
 from firenet.training.objective import Objective
-from firenet.training.trainer import first_model
-from firenet.training.truth import Truth
-from firenet.training.validation import one_step_errors
+from firenet.training.preparation import first_model
+from firenet.training.schedule import Sample
+from firenet.training.validation import one_step_errors, score
+from tests.conftest import DATA
 from tests.support import BACKENDS, narrow_model, require_backend
 
 COMMAND = ["-m", "firenet", "train"]
@@ -35,8 +53,8 @@ ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
 
 
 def saved_state(folder):
-    model, tensors, notes = load_checkpoint(Path(folder) / "last.safetensors")
-    return model.state_dict() | tensors, {key: value for key, value in notes.items() if "seconds" not in key}
+    saved = read_checkpoint(Path(folder) / "last.safetensors")
+    return saved.weights | saved.tensors, {key: value for key, value in saved.notes.items() if "seconds" not in key}
 
 
 def assert_same_run(one, other):
@@ -51,8 +69,9 @@ def as_file(settings, path):
 
 
 def outcome(model, scene, settings, window):
-    objective = Objective(model, Truth(scene, Domain(scene.scenario, settings), (), settings.loss.dead_zones), settings)
-    return objective(Sample(0, 0, window, 0, read_frames(scene, [window.start, *window.targets])), dict(settings.loss))
+    objective = Objective(model, Targets(scene, Domain(scene.scenario, settings)), settings)
+    gas, faces = read_frames(scene, [window.start, *window.targets])
+    return objective(Sample(0, 0, window, 0, gas.unbind(), faces.unbind()), settings.loss.weights)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +79,7 @@ def outcome(model, scene, settings, window):
     [
         (Window("short", 5, 0, 4), "gas faces rms overlap exceedance pooled_heat variance conservation"),
         (Window("long", 2, 5, 3), "dose time_above flux_distribution total_heat coarse_fields conservation"),
-        (Window("cold", 0, 0, 2, relay=-1), "cold"),
+        (Window("cold", 0, 0, 2, slot=-1), "cold"),
     ],
     ids=lambda value: getattr(value, "kind", ""),
 )
@@ -84,19 +103,25 @@ def test_a_scene_without_fire_has_no_error_relative_to_its_heat(quick, tiny_scen
     assert set(terms) == {"coarse_fields", "dose", "time_above", "flux_distribution"}
 
 
-def test_a_long_rollout_is_the_free_rollout(quick, tiny_scene):
-    model = narrow_model()
-    ours = outcome(model, tiny_scene, quick(), Window("long", 2, 5, 1, relay=0)).last_state
+def test_a_long_window_is_the_free_rollout_and_then_takes_fds_own_steps_to_its_targets(quick, tiny_scene):
+    model, settings, times = narrow_model(), quick(curriculum__long_share=1), tiny_scene.times
+    window = settings.curriculum.draw(7, len(tiny_scene), np.random.default_rng(0))
+    assert (window.kind, window.free_steps, window.steps) == ("long", 3, 2)
     simulator = Simulator(model, tiny_scene.scenario, device="cpu", precision="fp32")
-    *_, (_, free) = simulator.states(6, tiny_scene.frame(2), tiny_scene.times[2])
-    torch.testing.assert_close(ours, free)
+    *_, (_, state) = simulator.states(3, tiny_scene.frame(window.start), times[window.start])
+    for forcing in simulator.domain.forcing.between(times[window.start + 3 : window.start + 6]):
+        state = model(state, forcing, simulator.domain)
+    ours = outcome(model, tiny_scene, settings, window).last_state
+    torch.testing.assert_close((ours.gas, ours.faces), (state.gas, state.faces))
 
 
 @pytest.mark.parametrize(("bias", "tolerance", "carries_on"), [(0, 0.35, 1), (-9, 0.35, 0), (1, 0.35, 0), (-9, 1, 1)])
-def test_a_relay_ends_where_its_fire_has_died_or_flared(bias, tolerance, carries_on, quick, cabin_scene):
+def test_a_pushforward_rollout_ends_where_its_fire_has_died_or_flared(bias, tolerance, carries_on, quick, cabin_scene):
     model = load_model("cabin")
     model.gas_head.output.bias.data[GAS["hrrpuv"]] += bias
-    found = outcome(model, cabin_scene, quick(curriculum__relay_tolerance=tolerance), Window("short", 200, 0, 1, 0))
+    found = outcome(
+        model, cabin_scene, quick(curriculum__pushforward_tolerance=tolerance), Window("short", 200, 0, 1, 0)
+    )
     assert (found.last_state is not None) == carries_on
 
 
@@ -107,16 +132,29 @@ def test_a_wider_face_head_starts_as_the_given_one_and_its_new_units_learn(quick
     settings = quick(initial_weights=tmp_path / "given.safetensors", model__face_width=width + 5)
     before, after = (
         Simulator(model, tiny_scene.scenario, device="cpu", precision="fp32").forecast(2, tiny_scene.frame(8))
-        for model in (given, first_model(settings))
+        for model in (given, first_model(settings, CORE))
     )
     torch.testing.assert_close(after, before, rtol=1e-4, atol=1e-4)
     assert load_model(train(settings, until=2).weights).face_head.output.weight[:, width:].all()
     with pytest.raises(FireNetError, match=f"model.face_width={width}"):
-        first_model(load_settings(settings, {"model.face_width": width - 1}))
+        first_model(load_settings(settings, {"model.face_width": width - 1}), CORE)
 
 
-def test_faces_that_fds_did_not_write_carry_the_models_own_state(quick, shared_scene):
-    scene, model = shared_scene("odd_noground"), narrow_model()
+@pytest.fixture(scope="module")
+def without_ground(tiny_scene, tmp_path_factory):
+    """`tiny` as import gives it where FDS wrote nothing for the ground."""
+    path, faces = tmp_path_factory.mktemp("hidden") / "scene.h5", tiny_scene.scenario.faces
+    scenario = replace(tiny_scene.scenario, faces=replace(faces, recorded=faces.obstruction >= 0))
+    frames = {name: tiny_scene.read(name) for name in CORE.by_name}
+    frames |= {n: np.where(scenario.faces.recorded, frames[n], v) for n, v in scenario.ambient_faces().items()}
+    with write_scene(path, scenario, len(tiny_scene), "fds") as writer:
+        writer.append(tiny_scene.times, frames)
+    with Scene(path) as scene:
+        yield scene
+
+
+def test_faces_that_fds_did_not_write_carry_the_models_own_state(quick, without_ground):
+    scene, model = without_ground, narrow_model()
     model.face_head.output.bias.data += 0.3
     hidden = ~scene.scenario.faces.recorded & (scene.scenario.face_properties.fuel_load > 0)
     early, late = (outcome(model, scene, quick(), Window("short", start, 0, 1)).last_state for start in (0, 5))
@@ -126,11 +164,11 @@ def test_faces_that_fds_did_not_write_carry_the_models_own_state(quick, shared_s
 
 @pytest.mark.parametrize(("refresh", "steps_taken"), [(100, 5 + 1 + 1), (1, 5 + 3 + 5)])
 @torch.no_grad()
-def test_hidden_faces_start_from_kept_states_until_those_are_stale(refresh, steps_taken, shared_scene, monkeypatch):
+def test_hidden_faces_start_from_kept_states_until_those_are_stale(refresh, steps_taken, without_ground, monkeypatch):
     monkeypatch.setattr(hidden_faces, "KEPT_EVERY", 2)
-    scene, model, steps = shared_scene("odd_noground"), narrow_model(), []
+    scene, model, steps = without_ground, narrow_model(), []
     model.register_forward_hook(lambda *_: steps.append(1))
-    truth = Truth(scene, Domain(scene.scenario, Runtime(device="cpu")), (), DeadZones())
+    truth = Targets(scene, Domain(scene.scenario, Runtime(device="cpu")))
     hidden = hidden_faces.HiddenFaces(model, truth, refresh)
     replayed, _, again = (hidden.filled(truth.state(frame), frame) for frame in (5, 3, 5))
     assert torch.equal(replayed.faces, again.faces)
@@ -152,7 +190,7 @@ def test_training_learns_and_leaves_config_curves_and_best_weights(quick, tiny_s
     errors = one_step_errors(folder / "last.safetensors", tiny_scene)
     assert all(errors[name] < 1 for name in ("temperature", "u", "v", "w"))
     best = min(curves.Scalars("validation/tiny/score"), key=lambda event: event.value)
-    assert load_checkpoint(folder)[2]["update"] == best.step
+    assert read_checkpoint(folder).notes["update"] == best.step
     assert [found["score"] for found in json.loads((folder / "validation.json").read_text()).values()] == [
         pytest.approx(best.value)
     ]
@@ -223,8 +261,7 @@ def test_a_worker_without_shared_memory_stops_the_run_with_a_mend_and_ends(quick
     monkeypatch.setattr(torch.Tensor, "share_memory_", full)
     with pytest.raises(FireNetError, match="/dev/shm") as caught:
         train(quick(data__workers=2))
-    assert caught.traceback
-    assert not multiprocessing.active_children()
+    assert not multiprocessing.active_children(), f"{caught.value!r}, while it is held, keeps the workers alive"
 
 
 def test_a_rerun_with_another_fireline_is_no_twin(quick, tiny_scene, tmp_path):
@@ -272,7 +309,7 @@ def test_held_out_scenes_are_scored_and_do_not_touch_the_weights(quick, tiny_sce
     (tmp_path / "scenes").mkdir()
     for name, scene in (("a", tiny_scene), ("b", tiny_terrain_scene), ("c", tiny_scene)):
         shutil.copy(scene.path, tmp_path / f"scenes/{name}.h5")
-    data = {"resident_scenes": 1, "updates_per_visit": 2}
+    data = {"cached_scenes": 1, "updates_per_visit": 2}
     train(quick(scenes=tmp_path / "scenes", validation_scenes=tmp_path / "scenes/c.h5", validate_every=8, data=data))
     train(quick(scenes=tmp_path / "scenes/[ab].h5", output=tmp_path / "without", data=data))
     assert [Path(name).name for name in json.loads((tmp_path / "run/validation.json").read_text())] == ["c.h5"]
@@ -307,7 +344,7 @@ def test_two_ranks_make_the_update_of_one_process_given_both_windows_and_resume(
     )
     train(settings, {"output": tmp_path / "one"})
     (two, two_notes), (one, one_notes) = saved_state(tmp_path / "run"), saved_state(tmp_path / "one")
-    assert one["relay/0/0/place"][0] != one["relay/1/0/place"][0], "the two windows should come from different scenes"
+    assert one["replay/0/0/place"][0] != one["replay/1/0/place"][0], "the two windows should come from different scenes"
     assert two_notes["update"] == one_notes["update"] == 8
     assert max(relative_difference(two[name], one[name]) for name in one if "lowest" not in name) < 1e-3
 
@@ -334,3 +371,154 @@ def test_a_config_that_lies_in_its_runs_folder_stays_as_written(quick, tmp_path)
     config.write_text(written := "# mine\n" + config.read_text())
     assert train(config, until=1).progress.update == 1
     assert config.read_text() == written
+
+
+def curve(folder, name):
+    return [event.value for event in EventAccumulator(str(Path(folder) / "curves")).Reload().Scalars(name)]
+
+
+@pytest.fixture
+def own_terms(monkeypatch):
+    monkeypatch.setattr(LOSS_TERMS, "registered", dict(LOSS_TERMS.registered))
+
+
+def test_a_term_of_ones_own_is_balanced_and_its_curve_is_the_mean_over_its_windows(own_terms, quick, tmp_path):
+    seen = []
+
+    def squared_w(predicted, true, context):
+        seen.append((predicted.states[-1]["w"] - true.states[-1]["w"]).square().mean() + len(seen))
+        return seen[-1]
+
+    def weights(name, factor, **changes):
+        register_loss(LossTerm("mine", lambda *given: factor * squared_w(*given), ["short"], 2.0, "window"))
+        seen.clear()
+        result = train(quick(windows_per_update=2, curriculum__long_share=1, output=tmp_path / name, **changes))
+        return load_model(result.weights).gas_head.output.weight
+
+    plain, rescaled = weights("a", 1.0), weights("b", 1024.0)
+    assert len(seen) == 2 * 6, "the two long updates are not its kind"
+    assert curve(tmp_path / "b", "loss/mine") == [pytest.approx(1024 * float(torch.stack(seen).mean().detach()))]
+    torch.testing.assert_close(rescaled, plain)
+    assert relative_difference(weights("c", 1.0, loss__mine=0), plain) > 1e-3
+    assert not seen
+
+
+def test_a_run_resumes_only_with_its_own_terms(own_terms, quick):
+    train(quick(), until=1)
+    register_loss(LossTerm("mine", lambda predicted, true, _: (predicted.gas - true.gas).mean(0)))
+    with pytest.raises(FireNetError, match=r"other loss terms \(mine\)"):
+        train(quick())
+    with pytest.raises(FireNetError, match="'mine' did not give one number"):
+        train(quick(), overwrite=True)
+    with pytest.raises(FireNetError, match="serves 'short'"):
+        register_loss(LossTerm("other", print, "short"))
+
+
+def test_a_given_model_with_dropout_and_frozen_parts_trains_and_resumes_bit_for_bit(quick, tmp_path):
+    def model():
+        model = narrow_model()
+        model.network.encoder[0][0].activation = torch.nn.Dropout(0.3)
+        model.network.widen.requires_grad_(False)
+        return model
+
+    settings = quick(optimiser__kind="soap", validate_every=4, model__preset="full")
+    train(settings, {"output": tmp_path / "whole"}, model=(trained := model()))
+    train(settings, until=3, model=model())
+    with pytest.raises(FireNetError, match="into=model"):
+        train(settings, {"model": dict(trained.settings)})
+    train(settings, model=model())
+    assert_same_run(tmp_path / "whole", tmp_path / "run")
+    assert torch.equal(trained.network.widen[0].weight, model().network.widen[0].weight)
+    assert not torch.equal(trained.network.narrow[0].weight, model().network.narrow[0].weight)
+
+
+def test_the_score_costs_a_false_fire_as_much_as_a_missed_one_and_a_tiny_miss_next_to_nothing():
+    quiet = {"heat_released": 5e5, "house_dose": 900.0, "time_above_40": 0.0}
+    fire, flicker = quiet | {"time_above_40": 2000.0}, quiet | {"time_above_40": 0.5}
+    assert score(fire, quiet) == score(quiet, fire) > 100 * score(quiet, flicker) > score(quiet, quiet) == 0
+    assert score(fire | {"time_above_40": 2200.0}, fire) == pytest.approx(np.log(1.1) / 3, rel=1e-3)
+    assert score(fire | {"house_dose": np.nan}, fire) == pytest.approx(10 / 3)
+
+
+def test_a_run_that_0_3_0_stopped_ends_where_0_3_0_ended_it(tmp_path, monkeypatch):
+    shutil.unpack_archive(DATA / "run_0.3.0.tar.xz", tmp_path, filter="data")
+    shutil.copy(DATA / "format_1.h5", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    best = read_checkpoint("stopped/best.safetensors").weights
+    result = train("stopped/config.yaml")
+    (ours, _), (theirs, notes) = saved_state("stopped"), saved_state("whole")
+    assert (result.finished, result.progress.best_update) == (True, notes["best_update"])
+    assert result.progress.balance.sums == pytest.approx(notes["balance"]["sums"], rel=1e-2)
+    assert ours.keys() == theirs.keys()
+    assert relative_difference(ours["gas_head.output.weight"], theirs["gas_head.output.weight"]) < 1e-2
+    torch.testing.assert_close(read_checkpoint(result.weights).weights, best)
+
+
+def test_overwriting_keeps_the_old_run_until_every_frame_has_been_read(quick, tiny_scene, tmp_path):
+    settings = quick(scenes=shutil.copy(tiny_scene.path, tmp_path / "scene.h5"))
+    before = train(settings, until=1).weights.read_bytes()
+    with h5py.File(tmp_path / "scene.h5", locking=False) as file:
+        offset = file["frames/fuel"].id.get_chunk_info(11).byte_offset
+    with (tmp_path / "scene.h5").open("r+b") as file:
+        file.seek(offset)
+        file.write(b"damage")
+    with pytest.raises(FireNetError, match=r"scene\.h5 is damaged"):
+        train(settings, overwrite=True)
+    assert (tmp_path / "run/last.safetensors").read_bytes() == before
+
+
+def test_a_scene_that_was_replaced_under_a_stopped_run_is_noticed(quick, tiny_scene, tiny_terrain_scene, tmp_path):
+    settings = quick(scenes=shutil.copy(tiny_scene.path, tmp_path / "scene.h5"))
+    train(settings, until=1)
+    Path(shutil.copy(tiny_terrain_scene.path, tmp_path / "new.h5")).replace(tmp_path / "scene.h5")
+    with pytest.raises(FireNetError, match=r"scene\.h5 is not the scene that .* was trained with"):
+        train(settings)
+    Path(shutil.copy(tiny_scene.path, tmp_path / "new.h5")).replace(tmp_path / "scene.h5")
+    assert train(settings).finished
+
+
+def test_a_model_that_cannot_fit_is_refused_before_anything_is_written(quick, tmp_path, monkeypatch):
+    monkeypatch.setattr("firenet.memory.available_bytes", lambda: 8 * 10**9)
+    with pytest.raises(FireNetError, match="The network needs about"):
+        train(quick(model__widths=[1024], model__depths=[16]))
+    with pytest.raises(FireNetError, match="windows of 20 steps, needs about"):
+        train(quick(scenes="cabin", curriculum__stages=[{"updates": 1, "steps": 20}], windows_per_update=4000))
+    assert not (tmp_path / "run").exists()
+
+
+def test_one_ablation_compares_norms_activations_and_levels(quick, tmp_path):
+    arms = [{}, {"model.norm": "group"}, {"model.activation": "relu"}, {"model.levels": [4, 16]}]
+    rows = ablate(quick(curriculum__stages=[{"updates": 2, "steps": 1}]), arms, tmp_path / "study", seeds=[0])
+    networks = [load_model(row["weights"]).network for row in rows]
+    assert len({repr(network) for network in networks}) == len({row["score"] for row in rows}) == 4
+    assert [len(network.encoder) for network in networks] == [4, 4, 4, 3]
+
+
+def test_fields_beyond_the_core_ones_are_learned_where_the_scenes_hold_them(quick, tiny_scene, tmp_path):
+    soot = Field("soot", "corner", "change", "Y_s", "kg/kg", "SOOT MASS FRACTION", "Y_soot", 1e-4, 2**-20, 0.0)
+    char = Field("char", "face", "absolute", "m_c", "kg/m2", "SURFACE DENSITY", "dens", 0.1, 2**-12, 0.0)
+    frames = {name: tiny_scene.read(name) for name in CORE.by_name}
+    frames |= {"soot": 0.02 * frames["mixture_fraction"], "char": 3 * frames["burning_rate"]}
+    fields = FieldSet.of([*CORE.gas, soot, *CORE.wall, char])
+    with write_scene(sooty := tmp_path / "sooty.h5", tiny_scene.scenario, 13, "fds", fields=fields) as writer:
+        writer.append(tiny_scene.times, frames)
+    weights = train(quick(scenes=sooty, validate_every=8)).weights
+    assert load_model(weights).fields == fields
+    from_older_scene = rollout(tiny_scene, weights, tmp_path / "a.h5", steps=2)
+    assert min(from_older_scene.read(name, 2).max() for name in ("soot", "char")) > 0
+    assert rollout(sooty, "cabin", tmp_path / "b.h5", steps=1).fields == CORE
+    for number, changes in enumerate([{"scenes": [sooty, tiny_scene.path]}, {"scenes": sooty, "extra_fields": []}]):
+        assert load_model(train(quick(output=tmp_path / str(number), **changes), until=1).weights).fields == CORE
+    with pytest.raises(FireNetError, match=r"tiny\.h5 lacks the field soot"):
+        train(quick(initial_weights=weights, output=tmp_path / "tuned"))
+
+
+def test_runs_that_differ_in_what_the_network_cannot_see_are_named_first(quick, tiny_scene, tmp_path, caplog):
+    other = replace(tiny_scene.scenario, input_text=tiny_scene.scenario.input_text.replace("A=1040.", "A=104."))
+    with write_scene(tmp_path / "slow.h5", other, 13, "fds") as writer:
+        writer.append(tiny_scene.times, {name: tiny_scene.read(name) for name in CORE.by_name})
+    train(quick(), until=0)
+    assert not caplog.text
+    train(quick(scenes=[tiny_scene.path, tmp_path / "slow.h5"], output=tmp_path / "both"), until=0)
+    assert "cannot see" in caplog.text
+    assert "slow.h5" in caplog.text

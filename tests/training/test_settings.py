@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+import yaml
 
 from firenet import FireNetError, load_settings
 from firenet.records import setting_names
@@ -55,6 +56,8 @@ def test_overrides_change_only_what_they_name():
         ("seed: 0", ["learning_rate=1"], r"did you mean optimiser.learning_rate\?"),
         ("seed: 0", ["loss.gas=-1"], "loss.gas is '-1': Input should be greater than or equal to 0"),
         ("seed: 0", ["loss.gas=nan"], "loss.gas is 'nan'.*finite"),
+        ("seed: 0", ["loss.gass=1"], r"unknown setting loss.gass \(did you mean loss.gas\?\)"),
+        ("seed: 0", ["model.levels=[16, 4]"], "model.levels.*rising order"),
         ("seed: 0", ["backend"], "key=value"),
         ("seed: 0", ["curriculum.stages=[]"], "curriculum.stages"),
         ("seed: 1\nseed: 2", [], "seed is given twice.*line 2"),
@@ -81,3 +84,17 @@ def test_the_manual_lists_every_setting():
 def test_a_tilde_in_a_config_is_the_home_folder():
     settings = load_settings("cpu", ["output=~/runs", "scenes=[~/a.h5]"])
     assert (settings.output, *settings.scenes) == (str(Path.home() / "runs"), str(Path.home() / "a.h5"))
+
+
+def test_the_settings_of_0_3_0_are_read_under_their_former_names():
+    former = ["curriculum.stages=[{updates: 1, steps: 2, relays: [4]}]", "curriculum.relay_tolerance=0.3"]
+    settings = load_settings("cpu", [*former, "data.resident_scenes=7", "model.clean_inputs=true"])
+    assert (settings.curriculum.stages[0].pushforward, settings.curriculum.pushforward_tolerance) == ((4,), 0.3)
+    assert settings.data.cached_scenes == 7
+
+
+def test_a_networks_own_options_keep_their_types_through_a_config(tmp_path):
+    settings = load_settings("cpu", ["model.options={heads: 4, sizes: [1, 2.5], kind: local}", "model.options.on=true"])
+    assert settings.model.options == {"heads": 4, "sizes": [1, 2.5], "kind": "local", "on": True}
+    (tmp_path / "again.yaml").write_text(yaml.safe_dump(settings.model_dump(mode="json")))
+    assert load_settings(tmp_path / "again.yaml") == settings

@@ -42,6 +42,8 @@ def _passes(matrix: Float[Tensor, "point value"], shape: Sequence[int], padding:
 
 
 class TiledBox:
+    """The transforms into and out of the tiles of one box."""
+
     def __init__(self, shape: Sequence[int]) -> None:
         """For one padded box on the CPU. `shape` is its output's, as (z, y, x)."""
         matrices, cpu = transforms(TILE), torch.device("cpu")

@@ -1,0 +1,131 @@
+"""Windows of successive frames, read on demand from scene files."""
+
+import glob
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, Self, TypedDict
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from firenet.errors import FireNetError
+from firenet.fields import CORE, FieldSet
+from firenet.files import unreadable
+from firenet.scene import Scene, SceneLike
+from firenet.scene.reader import scene_path
+
+
+def find_scenes(names: SceneLike | Sequence[SceneLike]) -> list[Path]:
+    """Scene files by their paths, folders or patterns, or the name `cabin`."""
+    paths = []
+    for given in [names] if isinstance(names, SceneLike) else names:
+        name = str(given.path if isinstance(given, Scene) else given)
+        pattern = f"{glob.escape(name)}/*.h5" if Path(name).is_dir() else name
+        found = [] if Path(name).is_file() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207 (absolute)
+        paths += [scene_path(match).resolve() for match in found or [name]]
+    return list(dict.fromkeys(paths))
+
+
+@lru_cache(maxsize=16)
+def _opened(path: Path, _version: tuple[int, ...]) -> Scene:
+    return Scene(path)
+
+
+class SceneFile(NamedTuple):
+    """A scene as it was when first seen. It holds no open file, so it can go to any process."""
+
+    path: Path
+    fingerprint: str
+    frames: int
+
+    @classmethod
+    def of(cls, scene: Scene) -> Self:
+        return cls(scene.path, scene.fingerprint, len(scene))
+
+    def open(self) -> Scene:
+        """Refuses a file that has become another run. The scene is shared within the process: do not close it."""
+        try:
+            status = self.path.stat()
+        except OSError as error:
+            raise unreadable(self.path, error) from error
+        with suppress(FireNetError):
+            scene = _opened(self.path, (os.getpid(), status.st_ino, status.st_mtime_ns, status.st_size))
+            if scene.fingerprint == self.fingerprint:
+                return scene
+        raise FireNetError(f"{self.path} was replaced or damaged while it was in use. Restore it.")
+
+
+def read_frames(
+    scene: Scene, frames: Sequence[int], fields: FieldSet = CORE
+) -> tuple[Float[Tensor, "frame corner gas_field"], Float[Tensor, "frame face face_field"]]:
+    """In memory each frame lies field by field, as the scene stores it."""
+    counts = scene.scenario.grid.corner_count, len(scene.scenario.faces)
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) != 1) + 1) if len(frames) else []
+    groups = []
+    for group, count in zip((fields.gas, fields.faces), counts, strict=True):
+        values = torch.empty(len(frames), len(group), count)
+        if torch.utils.data.get_worker_info():
+            values.share_memory_()  # read straight into what the main process will map
+        for run, rows in zip(runs, values.split([len(run) for run in runs]), strict=True):
+            for column, field in enumerate(group):
+                rows.numpy()[:, column] = scene.read(field.name, slice(run[0], run[-1] + 1))
+        groups.append(values.mT)
+    return groups[0], groups[1]
+
+
+def require_fields(scene: Scene, fields: FieldSet) -> None:
+    scene.require_gas()
+    if missing := [name for name in fields.by_name if name not in scene.fields.by_name]:
+        raise FireNetError(f"{scene.path} lacks {', '.join(missing)}. Import a run that wrote it, or leave it out.")
+
+
+class WindowFrames(TypedDict):
+    """One window: its first frame, then one more for each step."""
+
+    scene: int
+    start: int
+    times: Float[Tensor, " frame"]
+    gas: Float[Tensor, "frame corner gas_field"]
+    faces: Float[Tensor, "frame face face_field"]
+
+
+class WindowDataset(Dataset[WindowFrames]):
+    """Every window of `steps` steps in the scenes, starting `stride` frames apart, in physical units.
+
+    Windows on one grid can be batched by a plain `DataLoader`. For scenes of different sizes, give it
+    `batch_size=None`. `Domain.state` turns a frame into a model's state.
+    """
+
+    def __init__(
+        self, scenes: SceneLike | Sequence[SceneLike], steps: int = 1, stride: int = 1, fields: FieldSet = CORE
+    ) -> None:
+        if min(steps, stride) < 1:
+            raise FireNetError(f"There are no windows of {steps} steps, {stride} frames apart. Give 1 or more of each.")
+        self.steps, self.stride, self.fields = steps, stride, fields
+        self.files: list[SceneFile] = []
+        for path in find_scenes(scenes):
+            with Scene(path) as scene:
+                require_fields(scene, fields)
+                if len(scene) <= steps:
+                    raise FireNetError(
+                        f"{path} has {len(scene) - 1} steps, too few for a window of {steps}. Take fewer."
+                    )
+                self.files.append(SceneFile.of(scene))
+        self._firsts = np.cumsum([0, *(len(range(0, file.frames - steps, stride)) for file in self.files)])
+
+    def __len__(self) -> int:
+        return int(self._firsts[-1])
+
+    def __getitem__(self, index: int) -> WindowFrames:
+        index = range(len(self))[index]
+        number = int(self._firsts.searchsorted(index, side="right")) - 1
+        scene, start = self.files[number].open(), int(index - self._firsts[number]) * self.stride
+        frames = range(start, start + self.steps + 1)
+        gas, faces = read_frames(scene, frames, self.fields)
+        return {"scene": number, "start": start, "times": torch.tensor(scene.times[frames]), "gas": gas, "faces": faces}

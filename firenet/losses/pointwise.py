@@ -1,0 +1,75 @@
+"""Terms on each node and each face, weighted toward the fire."""
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+from firenet import physics
+from firenet.data import State
+from firenet.data.state import columns
+from firenet.losses.context import LossContext, huber
+
+HOT_FLUX = 5.0
+"""kW/m² of incident flux at which a face counts as in the fire. The house's walls are held at ambient."""
+LARGEST_HOT_WEIGHT = 50.0
+"""So that a handful of hot points cannot carry half of the loss."""
+RMS_KELVIN = 20.0
+"""The error in temperature that counts as 1 m/s: about the proportion in which two FDS runs of one scenario differ."""
+
+Errors = tuple[Float[Tensor, "n field"], Float[Tensor, "n field_or_1"]]
+"""Differences between two states in the network's scaling, and the weight of each."""
+
+
+def hot_weights(hot: Bool[Tensor, "n 1"], counted: Float[Tensor, "n field"]) -> Float[Tensor, "n field"]:
+    """Weights that sum to one, of which the hot points carry half, or their own share if that is more."""
+    hot_total = (counted * hot).sum()
+    boost = ((counted.sum() - hot_total) / hot_total.clamp(min=1e-9)).clamp(1, LARGEST_HOT_WEIGHT)
+    weights = counted * torch.where(hot, boost, 1.0)
+    return weights / weights.sum().clamp(min=1e-9)
+
+
+def _either_above(predicted: State, true: State, name: str, limit: float) -> Bool[Tensor, "n 1"]:
+    return ((predicted[name] > limit) | (true[name] > limit))[:, None]
+
+
+def gas_errors(predicted: State, true: State, context: LossContext) -> Errors:
+    model, domain = context.model, context.domain
+    hot = _either_above(predicted, true, "temperature", domain.scenario.ambient_c + physics.HOT_RISE_K)
+    return model.encode_gas(predicted, domain) - model.encode_gas(true, domain), hot_weights(hot, domain.is_gas.float())
+
+
+def wall_errors(predicted: State, true: State, context: LossContext) -> Errors:
+    model, domain = context.model, context.domain
+    hot = _either_above(predicted, true, "wall_temperature", domain.scenario.ambient_c + physics.HOT_RISE_K)
+    hot |= _either_above(predicted, true, "incident_flux", HOT_FLUX)
+    counted = context.targets.learned_walls(
+        context.options.ground_flux_weight, model.settings.pmma_burning == "learned"
+    )
+    return model.encode_wall(predicted, domain) - model.encode_wall(true, domain), hot_weights(hot, counted)
+
+
+def gas(predicted: State, true: State, context: LossContext, velocities: bool = True) -> Float[Tensor, ""]:
+    """Huber error on every node, in units of each field's typical change in a step."""
+    (errors, weights), scaling = gas_errors(predicted, true, context), context.model.gas_scaling
+    factor = scaling.value_size / scaling.change_size
+    if not velocities:
+        factor[columns(true.fields, "u", "w")] = 0
+    return (huber(errors * factor, context.options.huber_width) * weights).sum() / len(factor)
+
+
+def faces(predicted: State, true: State, context: LossContext) -> Float[Tensor, ""]:
+    """The same on every face."""
+    (errors, weights), scaling = wall_errors(predicted, true, context), context.model.wall_scaling
+    return (huber(errors * (scaling.value_size / scaling.change_size), context.options.huber_width) * weights).sum()
+
+
+def cold(predicted: State, ambient: State, context: LossContext) -> Float[Tensor, ""]:
+    """Any departure from ambient, but for the velocities, which buildings disturb."""
+    return gas(predicted, ambient, context, velocities=False) + faces(predicted, ambient, context)
+
+
+def rms(predicted: State, true: State, context: LossContext) -> Float[Tensor, ""]:
+    """Of T, U, V and W, with every node alike. The root gives a quiet window as much gradient as a violent one."""
+    is_gas, flow = context.domain.is_gas, columns(true.fields, "temperature", "w")
+    mean_square = ((predicted.gas[:, flow] - true.gas[:, flow]) * is_gas).square().sum(0) / is_gas.sum()
+    return (torch.cat([mean_square[:1] / RMS_KELVIN**2, mean_square[-3:]]) + 1e-6).sqrt().mean()

@@ -1,1 +1,0 @@
-"""The loss terms, and how they are weighed against each other."""

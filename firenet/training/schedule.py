@@ -1,0 +1,109 @@
+"""Which scene and window each update takes, read ahead of the trainer."""
+
+import signal
+from collections.abc import Generator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from firenet.data.windows import read_frames
+from firenet.errors import FireNetError
+from firenet.fields import FieldSet
+from firenet.training.curriculum import Window
+from firenet.training.settings import TrainSettings
+from firenet.training.split import Split
+
+_ORDER, _WINDOW = range(2)  # separate random streams
+
+
+class Sample(NamedTuple):
+    """A window, with FDS's frames: its start, then its targets. A cold window has none."""
+
+    position: int
+    """Among the windows of its update."""
+    scene: int
+    window: Window
+    seed: int
+    """Of all the random numbers that the window uses."""
+    gas: Sequence[Float[Tensor, "corner gas_field"]]
+    faces: Sequence[Float[Tensor, "face face_field"]]
+    """One tensor a frame, since torch never frees a size that it has pinned."""
+
+
+class Schedule(Dataset[Sample | FireNetError]):
+    """Every window of a run, by (update, position in the update)."""
+
+    def __init__(self, split: Split, settings: TrainSettings, fields: FieldSet) -> None:
+        self._split, self._settings, self._fields = split, settings, fields
+
+    def scenes_at(self, update: int) -> list[int]:
+        """The scenes that an update draws from: a few at a time, moving through shuffled passes over all."""
+        count, data = len(self._split.training), self._settings.data
+        if count <= data.cached_scenes:
+            return list(range(count))
+        first = update // data.updates_per_visit
+        # Each scene keeps its place in the list for as long as it stays, so that a rollout can stay on it.
+        slots = data.cached_scenes
+        visits = (divmod(first + (slot - first) % slots, count) for slot in range(slots))
+        seed = self._settings.seed
+        return [int(np.random.default_rng([seed, _ORDER, lap]).permutation(count)[place]) for lap, place in visits]
+
+    def __getitem__(self, index: tuple[int, int]) -> Sample | FireNetError:
+        update, position = index
+        first_update = self._settings.curriculum.turn_at(update).first_update
+        random = np.random.default_rng([self._settings.seed, _WINDOW, first_update, position])
+        scenes, data = self.scenes_at(update), self._settings.data
+        scene = int(random.choice(scenes))
+        window = self._settings.curriculum.draw(update, self._split.files[self._split.training[scene]].frames, random)
+        if window.kind == "cold":  # these carry on from each other too, and so must keep to one scene
+            scene = scenes[update // (data.cached_scenes * data.updates_per_visit) % len(scenes)]
+        wanted = [] if window.kind == "cold" else [window.start, *window.targets]
+        try:
+            gas, faces = read_frames(self._split.files[self._split.training[scene]].open(), wanted, self._fields)
+        except FireNetError as error:
+            return error  # raised in a worker, it would come back wrapped in a traceback
+        except (RuntimeError, MemoryError) as error:
+            return FireNetError(
+                f"No memory for a window of {self._split.training[scene]} ({error}). Workers pass windows through "
+                "/dev/shm: enlarge it (in Docker, --shm-size), or set data.workers=0."
+            )
+        return Sample(position, scene, window, int(random.integers(2**62)) + update, gas.unbind(), faces.unbind())
+
+    def stream(self, updates: range, positions: range, pin_memory: bool) -> Generator[Sample, None, None]:
+        loader: DataLoader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=((update, position) for update in updates for position in positions),
+            num_workers=self._settings.data.workers,
+            prefetch_factor=1 if self._settings.data.workers else None,  # a window can take gigabytes
+            pin_memory=pin_memory,
+            collate_fn=_unchanged,
+            worker_init_fn=_leave_signals_to_the_trainer,
+            generator=torch.Generator(),
+        )
+        try:
+            for sample in loader:
+                if isinstance(sample, FireNetError):
+                    failure = str(sample)
+                    break
+                yield sample
+            else:
+                return
+        except RuntimeError as error:
+            failure = f"Reading windows failed ({str(error).splitlines()[0]}). Resume with fewer data.workers."
+        # Raised out here, no traceback holds on to the workers, which would keep the process from ending.
+        raise FireNetError(failure)
+
+
+def _unchanged(sample: Any) -> Any:
+    return sample
+
+
+def _leave_signals_to_the_trainer(_worker: int) -> None:
+    """A terminal or a scheduler signals every process of the job, and the trainer must outlive it to save."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
