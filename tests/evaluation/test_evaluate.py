@@ -27,7 +27,7 @@ def test_the_command_prints_json_without_loading_torch(tiny_scene):
 
 
 def test_a_real_rollout_keeps_its_bookkeeping_and_its_weights_serve_the_model_checks(cabin_scene, tmp_path):
-    from firenet.model import FireNet, ModelSettings, rollout
+    from firenet import FireNet, ModelSettings, rollout
 
     model, truth = FireNet(ModelSettings()), Doctored(cabin_scene, 3)
     checks = evaluate(rollout(cabin_scene, model, tmp_path / "run.h5", steps=2), truth, weights=model).checks
