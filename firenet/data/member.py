@@ -1,5 +1,6 @@
 """One scenario, turned into its wind and with its tables built. A domain holds one or several."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -11,6 +12,7 @@ from firenet import physics
 from firenet.data.state import columns
 from firenet.errors import FireNetError
 from firenet.fields import Field, FieldSet
+from firenet.grid.blocks import Block
 from firenet.grid.levels import LEVEL_SIZES
 from firenet.grid.symmetry import Symmetry
 from firenet.grid.tables import LevelTables, Tables, build_levels, build_tables
@@ -33,18 +35,18 @@ def wind_symmetry(scenario: Scenario) -> Symmetry:
     return Symmetry.for_wind(*mean_wind(scenario, (scenario.grid.low[2:] + scenario.grid.high[2:]) / 2)[0])
 
 
-def refuse_oversize(scenario: Scenario, level_m: float = LEVEL_SIZES[0]) -> None:
-    """Before any table is built."""
-    grid = scenario.grid
-    extent = grid.high - grid.low
-    if (cells := np.ceil(extent / level_m).prod()) > max(LEVEL_CELLS_PER_CORNER * grid.corner_count, FREE_LEVEL_CELLS):
+def refuse_oversize(name: str, blocks: Sequence[Block], level_m: float = LEVEL_SIZES[0]) -> None:
+    """From the blocks alone, so before any cell is read or any table built."""
+    corners = sum(math.prod(block.corners) for block in blocks)
+    extent = np.ptp([edge for block in blocks for edge in (block.origin, block.high)], axis=0)
+    if (cells := np.ceil(extent / level_m).prod()) > max(LEVEL_CELLS_PER_CORNER * corners, FREE_LEVEL_CELLS):
         raise FireNetError(
-            f"{scenario.name} spans {' × '.join(f'{side:,.4g}' for side in extent)} m, so its {level_m:g} m level "
-            f"would need {cells:,.0f} cells for {grid.corner_count:,} corners. Use finer meshes that lie together, "
-            "in metres, or coarser levels."
+            f"{name} spans {' × '.join(f'{side:,g}' for side in extent)} m, so its {level_m:g} m level would need "
+            f"{cells:,.0f} cells for {corners:,} corners. Use finer meshes that lie together, in metres, or coarser "
+            "levels."
         )
-    what = f"Running {scenario.name}, with {grid.corner_count:,} corners,"
-    require_memory(BYTES_PER_CORNER * grid.corner_count, what, "Use coarser meshes, or a larger machine.")
+    what = f"Running {name}, with {corners:,} corners,"
+    require_memory(BYTES_PER_CORNER * corners, what, "Use coarser meshes, or a larger machine.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +65,11 @@ class Member:
             same_geometry = other.scenario.grid is scenario.grid and other.scenario.faces.cell is scenario.faces.cell
             if same_geometry and other.symmetry == symmetry:
                 return cls(scenario, symmetry, other.tables)
-        refuse_oversize(scenario)
+        refuse_oversize(scenario.name, scenario.grid.blocks)
         return cls(scenario, symmetry, build_tables(scenario.grid, scenario.faces, symmetry))
 
     def levels(self, sizes_m: tuple[float, ...]) -> tuple[LevelTables, ...]:
-        refuse_oversize(self.scenario, sizes_m[0])
+        refuse_oversize(self.scenario.name, self.scenario.grid.blocks, sizes_m[0])
         return build_levels(self.scenario.grid, self.scenario.faces, self.symmetry, sizes_m)
 
     def undisturbed_gas(

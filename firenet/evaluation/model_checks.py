@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from firenet.evaluation.frames import Phase, TimedFrame, Values
 from firenet.evaluation.twins import Twin
-from firenet.evaluation.verdicts import Check, Figure
+from firenet.evaluation.verdicts import Check, Metric
 from firenet.evaluation.windows import WINDOW_FIELDS, WINDOW_STEPS, distances, window_ends
 from firenet.fields import FIELDS, STEP_S
 from firenet.grid.faces import Role
@@ -38,12 +38,12 @@ def _window_errors(forecaster: Forecaster, truth: Scene, end: int) -> Float[np.n
     return distances([forecast, unchanged], truth, end)
 
 
-def _pooled(errors: Float[np.ndarray, "window run"], label: str, judged: bool) -> Figure:
+def _pooled(errors: Float[np.ndarray, "window run"], label: str, judged: bool) -> Metric:
     model, unchanged, *twins = np.sqrt(errors.mean(axis=0)).tolist()
-    figure = Figure(label, model, twins=tuple(twins), note=f"no change: {unchanged:.3g}", spec=".3g")
+    metric = Metric(label, model, twins=tuple(twins), note=f"no change: {unchanged:.3g}", spec=".3g")
     if not judged:
-        return figure
-    return replace(figure, high=float(np.sqrt(errors[:, 2:].mean())) if twins else None, strict=True)
+        return metric
+    return replace(metric, high=float(np.sqrt(errors[:, 2:].mean())) if twins else None, strict=True)
 
 
 def short_windows(forecaster: Forecaster | None, truth: Scene, twins: Sequence[Twin], phases: list[Phase]) -> Check:
@@ -59,15 +59,15 @@ def short_windows(forecaster: Forecaster | None, truth: Scene, twins: Sequence[T
     with progress_bar() as progress:
         tracked = progress.track(ends.tolist(), description="Short windows")
         errors = np.concatenate([np.array([_window_errors(forecaster, truth, end) for end in tracked]), *apart], axis=1)
-    figures = []
+    metrics = []
     for column, field in enumerate(FIELDS[name] for name in WINDOW_FIELDS):
         label = f"{field.symbol}, rms error at step {WINDOW_STEPS}, {'K' if field.unit == 'C' else field.unit}"
-        figures.append(_pooled(errors[..., column], label, judged=True))
+        metrics.append(_pooled(errors[..., column], label, judged=True))
         for phase in phases:
             if (within := (ends > phase.first) & (ends <= phase.last)).any():
                 label = f"{field.symbol}, windows that end in {phase.label}"
-                figures.append(_pooled(errors[within, :, column], label, judged=False))
-    return replace(check, figures=tuple(figures), note="" if apart else "Its limits need a twin with gas: pass --twin.")
+                metrics.append(_pooled(errors[within, :, column], label, judged=False))
+    return replace(check, figures=tuple(metrics), note="" if apart else "Its limits need a twin with gas: pass --twin.")
 
 
 def cold_start(forecaster: Forecaster | None, scenario: Scenario, steps: int) -> Check:
@@ -83,9 +83,9 @@ def cold_start(forecaster: Forecaster | None, scenario: Scenario, steps: int) ->
             gas_rise = (values["temperature"] - cold.ambient_c).max(initial=gas_rise)
             wall_rise = (values["wall_temperature"] - resting_c).max(initial=wall_rise)
             alight |= (values["ignited"] > 0) | ~(values["burning_rate"] <= np.where(pmma, 0, ALIGHT_KG_M2_S))
-    figures = (
-        Figure("Largest rise of the gas, K", float(gas_rise), high=HOT_RISE_K, spec=".3g"),
-        Figure("Largest rise of a wall, K", float(wall_rise), high=HOT_RISE_K, spec=".3g"),
-        Figure("Faces that ignite", int(alight.sum()), high=0, spec=",d"),
+    metrics = (
+        Metric("Largest rise of the gas, K", float(gas_rise), high=HOT_RISE_K, spec=".3g"),
+        Metric("Largest rise of a wall, K", float(wall_rise), high=HOT_RISE_K, spec=".3g"),
+        Metric("Faces that ignite", int(alight.sum()), high=0, spec=",d"),
     )
-    return replace(check, figures=figures, note=f"{steps * STEP_S:g} s without the fireline and ignitors.")
+    return replace(check, figures=metrics, note=f"{steps * STEP_S:g} s without the fireline and ignitors.")

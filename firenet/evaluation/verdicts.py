@@ -58,9 +58,6 @@ class Metric:
         return " to ".join(dict.fromkeys(format(end, self.spec) for end in ends))
 
 
-Figure = Metric
-
-
 @dataclass(frozen=True)
 class Check:
     """One acceptance check."""

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
@@ -41,7 +41,7 @@ def default_house(
     walls: Walls, fuel: Int[np.ndarray, " face"], terrain: Bool[np.ndarray, " name"], names: Sequence[str]
 ) -> House:
     """The building that is left without terrain, burners and sheds. `fuel` is each face's role, or OTHER."""
-    standing = ~terrain & (_area(walls, fuel >= 0, len(names)) > 0)
+    standing = ~terrain & (_area(walls, np.ones(len(fuel), bool), len(names)) > 0)
     if not standing.any():
         hint = "Every obstruction counts as terrain, so there is no dose. If one is the house, name it with --house."
         return House(faces_of(walls, standing), hint if terrain.any() else "")
@@ -67,7 +67,7 @@ def _listing(names: Sequence[str]) -> str:
     return ", ".join(f"'{name}'" for name in list(dict.fromkeys(names))[:12])
 
 
-def _area(walls: Walls, counted: Bool[np.ndarray, " face"], count: int) -> np.ndarray:
+def _area(walls: Walls, counted: Bool[np.ndarray, " face"], count: int) -> Float[np.ndarray, " name"]:
     """Of each obstruction's counted faces, in m²."""
     own = counted & (walls.faces.box >= 0) & ~walls.faces.is_ledge
     areas = walls.grid.size_of_cells(walls.faces.cell[own]) ** 2
@@ -77,15 +77,13 @@ def _area(walls: Walls, counted: Bool[np.ndarray, " face"], count: int) -> np.nd
 def _is_shed_or_burner(walls: Walls, fuel: Int[np.ndarray, " face"], count: int) -> Bool[np.ndarray, " name"]:
     """A prescribed release covers half of its sides or of all its faces, or a burner half of its top."""
     orientation, prescribed = walls.faces.orientation, np.isin(fuel, (Role.PMMA, Role.BURNER))
-    found = np.zeros(count, bool)
-    for part, burns in (
-        (np.abs(orientation) < UP, prescribed),
-        (fuel >= 0, prescribed),
-        (orientation == UP, fuel == Role.BURNER),
-    ):
+
+    def covers_half(burns: Bool[np.ndarray, " face"], part: Bool[np.ndarray, " face"]) -> Bool[np.ndarray, " name"]:
         burning = _area(walls, part & burns, count)
-        found |= (burning > 0) & (2 * burning >= _area(walls, part, count))
-    return found
+        return (burning > 0) & (2 * burning >= _area(walls, part, count))
+
+    is_shed = covers_half(prescribed, np.abs(orientation) != UP) | covers_half(prescribed, np.ones(len(fuel), bool))
+    return is_shed | covers_half(fuel == Role.BURNER, orientation == UP)
 
 
 def _buildings(
@@ -106,9 +104,8 @@ def _touching(walls: Walls) -> Int[np.ndarray, "2 pair"]:
     """Obstructions that share a corner of the grid, in both orders. A box on a block's side is in both blocks."""
     boxes, grid = walls.geometry.obstructions, walls.grid
     latest, pairs = np.full(grid.corner_count, -1, np.int32), set()
-    for block, low, high, name in zip(
-        *(c.tolist() for c in (boxes.block, boxes.low, boxes.high + 1, boxes.name)), strict=True
-    ):
+    columns = (boxes.block, boxes.low, boxes.high + 1, boxes.name)
+    for block, low, high, name in zip(*(column.tolist() for column in columns), strict=True):
         corners = grid.corner_view(latest, block)[tuple(map(slice, low, high))]
         pairs |= {(name, other) for other in np.unique(corners).tolist() if other >= 0}
         corners[...] = name

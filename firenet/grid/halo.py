@@ -117,8 +117,11 @@ def _average_finer(nodes: Nodes, tier: Tier, finer: Sequence[Tier], index: Int[n
         probes = [positions + side * size for side in (0, *((CUBE - 0.5) * (1 - 2 * TOLERANCE)))]
         touching = positions[np.any([fine.contains(probe) for probe in probes], axis=0)]
         first = np.floor(fine.coordinates(touching - size / 2)).astype(int)
-        window = lattice_indices([int(np.ceil(size / fine.cell_size - TOLERANCE)) + 2] * 3)
-        near.append(np.unique(fine.find(first[:, None] + window)))
+        side = int(np.ceil(size / fine.cell_size - TOLERANCE)) + 2
+        # A tier of tiny cells may be far smaller than one point's box, and then bounds the search.
+        start, end = fine.box_low.min(axis=0), (fine.box_low + fine.box_shape).max(axis=0)
+        window = lattice_indices(np.minimum(side, end - start).tolist())
+        near.append(np.unique(fine.find(np.where(end - start < side, first.clip(min=start), first)[:, None] + window)))
     node = np.concatenate(near)
     node = node[node >= 0]
     # The points' boxes are cells of a lattice, here with a margin for the nodes' boxes that stick out.

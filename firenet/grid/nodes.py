@@ -8,6 +8,7 @@ from jaxtyping import Float, Int, UInt8
 from firenet.grid.blocks import Cell, Grid
 from firenet.grid.levels import Boxes, corner_boxes
 from firenet.grid.tiers import Tier, merge_blocks
+from firenet.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,12 @@ class Nodes:
 
 def heights_above_ground(grid: Grid, positions: Float[np.ndarray, "n 3"]) -> Float[np.ndarray, " n"]:
     """In metres, above the terrain or else the domain's floor. At a step in the terrain, the upper side counts."""
+    if not (grid.cell_kind == Cell.TERRAIN).any():
+        return (positions[:, 2] - grid.low[2]).clip(min=0)
     pixel = grid.cell_sizes.min()
-    ground = np.full(np.rint((grid.high - grid.low)[:2] / pixel).astype(int) + 1, grid.low[2])
+    shape = np.rint((grid.high - grid.low)[:2] / pixel) + 1
+    require_memory(8 * shape.prod(), f"A map of the terrain in cells of {pixel:g} m", "Coarsen the finest mesh.")
+    ground = np.full(shape.astype(int), grid.low[2])
     for number, block in enumerate(grid.blocks):
         terrain = grid.cell_view(grid.cell_kind, number) == Cell.TERRAIN
         if not terrain.any():

@@ -12,8 +12,9 @@ import numpy as np
 from firenet.backends import Scatter
 from firenet.backends.switches import Precision
 from firenet.data import Frame
+from firenet.data.member import refuse_oversize
 from firenet.errors import FireNetError
-from firenet.fds import read_scenario
+from firenet.fds import read_meshes, read_scenario
 from firenet.fields import STEP_S
 from firenet.files import claim_output
 from firenet.model import FireNet, Simulator
@@ -31,6 +32,7 @@ def given_scenario(
 ) -> Scenario | None:
     """That of a scenario or a `.fds` file. None for a scene."""
     if isinstance(source, Path | str) and Path(source).suffix.lower() == ".fds":
+        refuse_oversize(str(source), read_meshes(source))
         return read_scenario(source, house, ignore)
     if house or ignore:
         raise FireNetError("house and ignore apply to a .fds file. Give them where that is read or imported.")
@@ -75,6 +77,7 @@ def rollout(
         options = backend, device, precision, scatter
         simulator = Simulator(weights, scenario, *options, extrapolate=extrapolate or judged_steps is not None)
         (beyond,), fields = simulator.require_known(steps), simulator.model.fields
+        refuse_oversize(scenario.name, scenario.grid.blocks)
         warn_of_extrapolation(beyond)
         start = scenario.ambient_gas(fields) | scenario.ambient_faces(fields)
         start |= scene.frame(0) if scene and scene.has_gas else {}

@@ -52,7 +52,7 @@ def _initial_model(settings: TrainSettings) -> FireNet:
 
 def require_training_memory(settings: TrainSettings, model: FireNet, largest: Scenario) -> None:
     """A low estimate of the host's need, from the weights and the longest window on the largest scene."""
-    refuse_oversize(largest, min(model.settings.levels, default=LEVEL_SIZES[0]))
+    refuse_oversize(largest.name, largest.grid.blocks, min(model.settings.levels, default=LEVEL_SIZES[0]))
     corners, shape = largest.grid.corner_count, model.settings
     steps = min(max(max(stage.steps, stage.gradient_steps) for stage in settings.curriculum.stages), largest.steps)
     window = 4 * (steps + 1) * (corners * len(model.fields.gas) + len(largest.faces) * len(model.fields.faces))

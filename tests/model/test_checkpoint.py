@@ -75,9 +75,11 @@ def test_a_bad_checkpoint_gets_one_clear_message(fault, checkpoint, tmp_path, mo
         load_model(path)
 
 
-def test_a_checkpoint_of_format_2_opens_and_still_means_the_same():
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_checkpoint_of_a_released_format_opens_and_still_means_the_same(version):
     scene = Scene("tests/data/format_1.h5")
-    simulator = Simulator("tests/data/format_2.safetensors", scene.scenario, precision="fp32")
+    simulator = Simulator(f"tests/data/format_{version}.safetensors", scene.scenario, precision="fp32")
+    assert (simulator.beyond_training(2) == [[]]) == (version >= 3)
     frame = simulator.forecast(2, scene.frame(3), 1.5)
     recorded = {
         "temperature": 36.572,

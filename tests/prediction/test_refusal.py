@@ -228,6 +228,24 @@ def test_an_absurd_size_is_refused_before_any_table_is_built(edit, says, edited,
         firenet.sweep_wind(edited(*edit), general, [4], [270], extrapolate=True)
 
 
+def test_a_file_too_large_for_memory_is_refused_before_its_cells_are_read(tmp_path, monkeypatch):
+    (tmp_path / "large.fds").write_text("&MESH IJK=500,500,240, XB=0,500,0,500,0,240 /")
+    monkeypatch.setattr("firenet.memory.available_bytes", lambda: 8e9)
+    monkeypatch.setattr("firenet.fds.scenario.read_walls", None)
+    with pytest.raises(FireNetError, match=r"large.fds, with 60,491,241 corners, needs about 60.5 GB"):
+        rollout(tmp_path / "large.fds", "general", tmp_path / "out.h5", extrapolate=True)
+
+
+def test_a_mesh_of_millimetres_costs_only_its_cells(tmp_path, monkeypatch):
+    text = CABIN.replace("&TAIL", "&MESH IJK=8,8,8, XB=48,48.008,0,0.008,0,0.008 /\n&TAIL")
+    (tmp_path / "flat.fds").write_text(text)
+    (tmp_path / "step.fds").write_text(text.replace("&TAIL", "&OBST XB=40,48,-8,24,0,2 /\n&TAIL"))
+    monkeypatch.setattr("firenet.memory.available_bytes", lambda: 1e9)
+    assert len(rollout(tmp_path / "flat.fds", "general", tmp_path / "flat.h5", 1, extrapolate=True)) == 2
+    with pytest.raises(FireNetError, match=r"terrain in cells of 0.001 m needs about 12.3 GB"):
+        rollout(tmp_path / "step.fds", "general", tmp_path / "step.h5", 1, extrapolate=True)
+
+
 def test_a_rollout_never_replaces_its_weights(tiny_scene, tmp_path):
     weights = shutil.copy(DATA / "format_2.safetensors", tmp_path)
     with pytest.raises(FireNetError, match="would replace the input"):

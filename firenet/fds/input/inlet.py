@@ -77,11 +77,10 @@ def _wind(
     spans, profile = active_spans(deck, vent), _profile(deck, surface, domain)
     ambient_c = deck.settings("MISC").number("TMPA", 20.0)
     is_air = surface.number("TMP_FRONT", ambient_c) == ambient_c and not {"HRRPUA", "MLRPUA"} & surface.values.keys()
-    # FDS gives the sideways part no atmospheric profile, and scales a volume flow to its profile.
-    is_skewed = (sideways and surface.text("PROFILE") == "ATMOSPHERIC") or {"VOLUME_FLOW", "PROFILE"} <= {
-        *surface.values
-    }
-    if inflow <= 0 or upward or is_skewed or not is_air or spans is None or profile is None:
+    # FDS gives the sideways part no atmospheric profile, so such a wind would turn with height.
+    turns = sideways and surface.text("PROFILE") == "ATMOSPHERIC"
+    has_known_speed = inflow > 0 and not ("VOLUME_FLOW" in surface and "PROFILE" in surface)
+    if upward or turns or not (has_known_speed and is_air) or spans is None or profile is None:
         return None
     u, v = (inward * inflow, sideways) if axis == 0 else (sideways, inward * inflow)
     return Wind(

@@ -177,7 +177,7 @@ def _volume_cases(deck: Deck) -> Iterator[_Finding]:
         elif shape not in SHAPES or (shape in ("RING", "LINE") and "N_PARTICLES_PER_CELL" in record):
             yield _Finding("SHAPE", record, f"'{shape}' on {record.label}", is_forcing=True)
         if "BULK_DENSITY_FILE" in record and not voxel_file(deck, record).is_file():
-            what = f"{voxel_file(deck, record)} is missing, so its vegetation is"
+            what = f"{voxel_file(deck, record)} is missing, and its vegetation with it"
             yield _Finding("BULK_DENSITY_FILE", record, what, is_forcing=True)
     for placement in placements(deck):
         record, particle_class, surface = placement
@@ -192,8 +192,8 @@ def _volume_cases(deck: Deck) -> Iterator[_Finding]:
         if active_spans(deck, record) is None:
             what = f"{record.label} places its particles when something other than a timer says so"
             yield _Finding(_switch_name(record), record, what, is_forcing=True)
-        elif placement.is_vegetation and insertion_time(deck, record) > deck.start_s:
-            what = f"{record.label} places vegetation after the start"
+        elif (placement.is_vegetation or "SPREAD_RATE" in surface) and insertion_time(deck, record) > deck.start_s:
+            what = f"{record.label} places vegetation, or particles with a SPREAD_RATE, after the start"
             yield _Finding(_switch_name(record), record, what, is_forcing=True)
 
 
