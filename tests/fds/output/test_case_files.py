@@ -7,13 +7,12 @@ import struct
 import numpy as np
 import pytest
 
+from firenet.data import Domain
 from firenet.fds import import_case
 from firenet.fds.output.totals import read_totals
 from firenet.fields import FIELDS
-from firenet.model import Domain
+from firenet.losses.targets import Targets
 from firenet.scene import describe
-from firenet.training.losses.settings import DeadZones
-from firenet.training.truth import Truth
 from tests.fds.helpers import assert_same, replace_text
 
 
@@ -105,7 +104,7 @@ def test_past_a_short_table_of_totals_the_faces_give_the_release(case, import_ed
     table.write_text("".join(table.read_text().splitlines(keepends=True)[:8]))
     scene = import_edited()
     assert "_hrr.csv file ends at 2.5" in scene.scenario.notes[0]
-    truth = Truth(scene, Domain(scene.scenario), (), DeadZones())
+    truth = Targets(scene, Domain(scene.scenario))
     sampled = truth.summarise(truth.state(11)).release
     assert truth.summary(truth.state(11), 11).release.tolist() == sampled.tolist()
     assert sampled.sum() > 1
