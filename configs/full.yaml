@@ -1,2 +1,3 @@
-# The full network and the full recipe, for one H100, are the defaults. docs/settings.md lists every setting.
+# The default recipe with the full network, on a budget for many scenes and an H100. --dry-run says how long it takes.
 output: runs/full
+curriculum.scale: 20

@@ -2,29 +2,25 @@
 scenes: [scenes]
 initial_weights: cabin
 output: runs/general
-windows_per_update: 2
 recompute_steps: false
 validate_every: 0
 model:
   preset: small
   face_width: 128
-  floor_gradient: 0.1
 optimiser:
-  kind: soap
   learning_rate: 3e-3
-  weight_decay: 0.02
+  averaged_share: 0
 data:
   workers: 0
   cached_scenes: 50
   updates_per_visit: 4
 loss:
   faces: 0.7
-  huber_width: 0.3
+  rms: 0
   ground_flux_weight: 0.4
   variance: 0.15
   pooled_heat: 0.08
   house_power: 0.06
-  exceedance: 0.015
   conservation: 0.2
   plateau_updates: 100
   plateau_gain: 0.5
@@ -34,7 +30,6 @@ curriculum:
   early_share: 0.5
   early_s: 22
   cold_share: 0.25
-  pushforward_tolerance: 0.35
   stages:
     - {updates: 7000, steps: 2, pushforward: [2, 2, 2, 6, 10, 20, 40, 80]}
     - {updates: 8000, steps: 4, pushforward: [4, 4, 12, 20, 40, 60, 80, 400]}

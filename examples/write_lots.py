@@ -4,20 +4,28 @@
 
 A number always gives the same input, in a folder of its own. Numbers come in families of five that share a split:
 three unrelated lots, a fourth lot, and that lot with one thing changed, which may be FDS's seed alone.
+
+With `--known-to general`, every lot has the fuels and the fireline of `cabin`, and only unrelated lots that those
+weights accept are written, all in one folder. Such runs calibrate the weights.
 """
 
 import argparse
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import count, islice, pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+
+import firenet
 
 CABIN = Path(__file__).with_name("cabin.fds")
 KEPT = ("SPEC", "REAC", "MATL", "DUMP", "BNDF", "VENT DB", "SURF ID='(?:shed|hot rod)'", "RAMP ID='pmma", "PART")
 QUANTITIES = ("TEMPERATURE", "U-VELOCITY", "V-VELOCITY", "W-VELOCITY", "MIXTURE FRACTION", "INTEGRATED INTENSITY")
 FAMILY = 5
+MOST_TRIES = 5000
 SPLITS = ("train",) * 7 + ("calibration", "calibration", "test")
 
 Box = tuple[float, ...]  # x, x, y, y, z, z in m. The fire runs along +x, and the fine cells start at the origin.
@@ -245,15 +253,34 @@ def input_text(name: str, lot: Lot) -> str:
     return "\n".join([*records, "&TAIL /", ""])
 
 
+def split_lots(first: int) -> Iterator[tuple[str, str]]:
+    """Each input's path within the folder, and its text."""
+    for number in count(first):
+        lot = with_one_change(draw_lot(number - 1), number) if number % FAMILY == FAMILY - 1 else draw_lot(number)
+        name = f"lot_{number:04}"
+        yield f"{SPLITS[number // FAMILY % len(SPLITS)]}/{name}/{name}.fds", input_text(name, lot)
+
+
+def known_lots(first: int, weights: str) -> Iterator[tuple[str, str]]:
+    ranges = firenet.load_model(weights).trained_ranges
+    with TemporaryDirectory() as folder:
+        for number in range(first, first + MOST_TRIES):
+            lot, name, trial = draw_lot(number), f"lot_{number:04}", Path(folder) / "trial.fds"
+            lot = replace(lot, fireline_kind=0, strength=lot.strength**0.2, loads=(1.5, 2.5), moisture=0.05)
+            trial.write_text(text := input_text(name, lot))
+            if lot.strength and not ranges.beyond(firenet.read_scenario(trial), lot.seconds):
+                yield f"{name}/{name}.fds", text
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--count", type=int, default=250)
+    parser.add_argument("--known-to", metavar="WEIGHTS")
     options = parser.parse_args()
-    for number in range(options.first, options.first + options.count):
-        lot = with_one_change(draw_lot(number - 1), number) if number % FAMILY == FAMILY - 1 else draw_lot(number)
-        name = f"lot_{number:04}"
-        if not (path := options.folder / SPLITS[number // FAMILY % len(SPLITS)] / name / f"{name}.fds").exists():
+    lots = known_lots(options.first, options.known_to) if options.known_to else split_lots(options.first)
+    for name, text in islice(lots, options.count):
+        if not (path := options.folder / name).exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(input_text(name, lot))
+            path.write_text(text)

@@ -1,10 +1,12 @@
 """Making sure that Ctrl-C and the signals to stop do stop the work, and let it clean up."""
 
+import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import Connection
 from types import FrameType
 from typing import Any
 
@@ -60,3 +62,35 @@ def exit_on_signals() -> Iterator[None]:
         finally:
             for number in handled:
                 signal.signal(number, signal.SIG_DFL)
+
+
+def stop_with_caller(pipe: Connection) -> None:
+    """Makes a worker process get SIGTERM when the pipe closes, as it does if the caller ends, even by `kill -9`."""
+
+    def watch() -> None:
+        pipe.poll(None)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the caller too
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def stop_requests(on_request: Callable[[], object]) -> Iterator[None]:
+    """Ctrl-C and SIGTERM only make a request, which the work can answer in its own time. A second Ctrl-C is raised."""
+    requested = False
+
+    def request(number: int, _: FrameType | None) -> None:
+        nonlocal requested
+        if requested and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        requested = True
+        on_request()
+
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    with ExitStack() as stack:
+        for number in numbers:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                stack.callback(signal.signal, number, signal.signal(number, request))
+        yield

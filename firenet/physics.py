@@ -18,6 +18,15 @@ KELVIN = 273.15
 STEFAN_BOLTZMANN = 5.670373e-11  # kW/m²/K⁴, FDS's value
 PRESSURE_OVER_GAS_CONSTANT = 101325 / 288.2  # kg·K/m³, for FDS's humid air at sea level
 SPECIFIC_HEAT = 1.01  # kJ/kg/K
+NEGLIGIBLE = {
+    "heat_released": 10e3,  # kJ
+    "heat_last": 10e3,  # kJ
+    "house_dose": 1e3,  # kJ
+    "time_above": 10.0,  # m²·s
+    "hot_volume_4m": 64.0,  # m³·s: one cell for a second
+    "plume_liveliness": 0.05,  # m/s
+}
+"""The size under which an amount hardly matters, by the start of its name."""
 HOT_RISE_K = 50.0
 """Gas or a wall is hot when it is this far above ambient."""
 ALIGHT_KG_M2_S = 1e-3

@@ -13,7 +13,7 @@ import firenet
 
 PACKAGE = Path(firenet.__file__).parent
 LAYERS = [
-    {"errors", "fields", "interrupts", "progress", "tables"},
+    {"errors", "fields", "interrupts", "meters", "progress", "tables"},
     {"physics", "files", "memory", "records"},
     {"archive", "registry"},
     {"grid"},
@@ -23,7 +23,7 @@ LAYERS = [
     {"model"},
     {"losses", "evaluation"},
     {"prediction", "training"},
-    {"benchmark", "demo", "sweep"},
+    {"benchmark", "demo", "notebook", "sweep"},
     {"cli"},
     {"__init__", "__main__"},
 ]

@@ -13,9 +13,9 @@ import torch
 from firenet.backends.switches import Precision, one_thread
 from firenet.benchmark import jobs
 from firenet.benchmark.layouts import EXTENTS, generated_scenario
-from firenet.benchmark.meters import fastest, hardware, peak_bytes, timed
 from firenet.benchmark.plain import PlainDomain
 from firenet.data import Domain, Runtime
+from firenet.meters import fastest, hardware, peak_bytes, timed
 from firenet.model import ModelSettings, Simulator
 from firenet.progress import progress_bar
 from firenet.records import validated

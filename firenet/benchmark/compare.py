@@ -12,8 +12,8 @@ from firenet.backends.conformance import relative_difference
 from firenet.backends.linear_map import weighted_sum
 from firenet.backends.optional import NotInstalledError
 from firenet.benchmark.jobs import random_model
-from firenet.benchmark.meters import fastest, peak_bytes, timed
 from firenet.data import Domain, Runtime
+from firenet.meters import fastest, peak_bytes, timed
 from firenet.model import FireNet, ModelSettings, load_model, run_freely
 from firenet.model.checkpoint import Weights
 from firenet.model.unroll import evaluating

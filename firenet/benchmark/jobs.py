@@ -18,11 +18,11 @@ from firenet.losses.balance import Balance
 from firenet.losses.targets import Targets
 from firenet.model import FireNet, HaloConv, ModelSettings, UNet, run_freely
 from firenet.scene import Scenario, Scene, write_scene
+from firenet.training.config import load_settings
 from firenet.training.curriculum import Window
 from firenet.training.objective import Objective
 from firenet.training.optimiser import Optimiser
 from firenet.training.schedule import Sample
-from firenet.training.settings import TrainSettings
 
 
 def random_model(settings: ModelSettings, seed: int = 0, head_size: float = 0.02) -> FireNet:
@@ -51,8 +51,8 @@ def rollout_step(model: FireNet, domain: Domain) -> Callable[[], object]:
 
 
 def training_update(model: FireNet, domain: Domain, scene: Scene, steps: int) -> Callable[[], object]:
-    """One window with every short-window loss, its backward pass and the optimiser's step."""
-    settings = TrainSettings()
+    """One window with the specified losses, its backward pass and the step of AdamW."""
+    settings = load_settings("spec")
     objective = Objective(model, Targets(scene, domain), settings)
     gas, faces = read_frames(scene, range(steps + 1))
     sample = Sample(0, 0, Window("short", 0, 0, steps), 0, gas.unbind(), faces.unbind())

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from firenet.cli import info, models, results, scenes, timing
+from firenet.cli import designs, info, models, results, scenes, timing
 from firenet.errors import FireNetError
 from firenet.interrupts import exit_on_signals
 
@@ -22,6 +22,9 @@ app.command("import")(scenes.import_)
 app.command()(info.info)
 app.command()(models.train)
 app.command()(models.rollout)
+app.command()(designs.predict)
+app.command()(designs.edit)
+app.command()(designs.calibrate)
 app.command()(models.record_ranges)
 app.command()(timing.compare)
 app.command()(timing.bench)

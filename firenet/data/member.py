@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from firenet.data.state import columns
 from firenet.errors import FireNetError
 from firenet.fields import Field, FieldSet
 from firenet.grid.blocks import Block
-from firenet.grid.levels import LEVEL_SIZES
+from firenet.grid.levels import LEVEL_SIZES, NO_SHIFT, Shift
 from firenet.grid.symmetry import Symmetry
 from firenet.grid.tables import LevelTables, Tables, build_levels, build_tables
 from firenet.memory import require_memory
@@ -38,7 +38,7 @@ def wind_symmetry(scenario: Scenario) -> Symmetry:
 def refuse_oversize(name: str, blocks: Sequence[Block], level_m: float = LEVEL_SIZES[0]) -> None:
     """From the blocks alone, so before any cell is read or any table built."""
     corners = sum(math.prod(block.corners) for block in blocks)
-    extent = np.ptp([edge for block in blocks for edge in (block.origin, block.high)], axis=0)
+    extent = np.ptp(np.array([edge for block in blocks for edge in (block.origin, block.high)]), axis=0)
     if (cells := np.ceil(extent / level_m).prod()) > max(LEVEL_CELLS_PER_CORNER * corners, FREE_LEVEL_CELLS):
         raise FireNetError(
             f"{name} spans {' × '.join(f'{side:,g}' for side in extent)} m, so its {level_m:g} m level would need "
@@ -56,6 +56,8 @@ class Member:
     scenario: Scenario
     symmetry: Symmetry
     tables: Tables
+    shift_m: Shift = NO_SHIFT
+    """Of the levels' lattices."""
 
     @classmethod
     def of(cls, scenario: Scenario, known: Sequence["Member"] = ()) -> Self:
@@ -63,14 +65,21 @@ class Member:
         symmetry = wind_symmetry(scenario)
         for other in known:
             same_geometry = other.scenario.grid is scenario.grid and other.scenario.faces.cell is scenario.faces.cell
-            if same_geometry and other.symmetry == symmetry:
+            if same_geometry and (other.symmetry, other.shift_m) == (symmetry, NO_SHIFT):
                 return cls(scenario, symmetry, other.tables)
         refuse_oversize(scenario.name, scenario.grid.blocks)
         return cls(scenario, symmetry, build_tables(scenario.grid, scenario.faces, symmetry))
 
     def levels(self, sizes_m: tuple[float, ...]) -> tuple[LevelTables, ...]:
         refuse_oversize(self.scenario.name, self.scenario.grid.blocks, sizes_m[0])
-        return build_levels(self.scenario.grid, self.scenario.faces, self.symmetry, sizes_m)
+        return build_levels(self.scenario.grid, self.scenario.faces, self.symmetry, sizes_m, self.shift_m)
+
+    def shifted(self, shift_m: Shift) -> Self:
+        """With the lattices elsewhere. That is no physics, so what it changes in a rollout is the model's error."""
+        if shift_m == self.shift_m:
+            return self
+        moved = replace(self, shift_m=shift_m)
+        return replace(moved, tables=replace(self.tables, levels=moved.levels(LEVEL_SIZES)))
 
     def undisturbed_gas(
         self, fields: FieldSet, z: Float[np.ndarray, " n"], is_gas: Bool[np.ndarray, " n"]

@@ -3,6 +3,7 @@
 The quantities follow from the lists of input channels: a channel without an entry in `_MEASURES` is an error.
 """
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -215,6 +216,10 @@ def span_text(low: float, high: float) -> str:
     return " to ".join(dict.fromkeys(f"{value:,.0f}" if abs(value) >= 1e3 else f"{value:.4g}" for value in (low, high)))
 
 
+def input_digest(scenario: Scenario) -> str:
+    return hashlib.sha256(" ".join(scenario.input_text.split()).encode()).hexdigest()[:12]
+
+
 class TrainedRanges(Record):
     """Of all the runs that a model has learned from. It is empty where nothing was recorded."""
 
@@ -222,13 +227,19 @@ class TrainedRanges(Record):
     """The lowest and highest value of each quantity that the network reads."""
     parameters: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
     """The values of the inputs' parameters that the network does not see."""
+    inputs: tuple[str, ...] = ()
+    """The `input_digest` of each run, so that none of them is later taken for a held-out one."""
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
         """Of one run, to the scenario's end."""
         found = quantities(scenario, scenario.end_s - scenario.start_s)
         return cls.model_validate(
-            {"spans": {q.label: q.values for q in found}, "parameters": fixed_parameters(scenario)}
+            {
+                "spans": {q.label: q.values for q in found},
+                "parameters": fixed_parameters(scenario),
+                "inputs": [input_digest(scenario)],
+            }
         )
 
     @classmethod
@@ -244,13 +255,15 @@ class TrainedRanges(Record):
     def joined(cls, parts: Iterable["TrainedRanges"]) -> Self:
         spans: dict[str, tuple[float, float]] = {}
         parameters: dict[str, tuple[str, ...]] = {}
+        inputs: set[str] = set()
         for part in parts:
+            inputs.update(part.inputs)
             for label, (low, high) in part.spans.items():
                 known_low, known_high = spans.get(label, (low, high))
                 spans[label] = min(low, known_low), max(high, known_high)
             for label, values in part.parameters.items():
                 parameters[label] = tuple(sorted({*parameters.get(label, ()), *values}))
-        return cls(spans=spans, parameters=parameters)
+        return cls(spans=spans, parameters=parameters, inputs=tuple(sorted(inputs)))
 
     def beyond(self, scenario: Scenario, seconds: float) -> list[str]:
         """One line for each way in which a run of `seconds` lies outside the training runs."""

@@ -43,10 +43,11 @@ class SceneFile(NamedTuple):
     path: Path
     fingerprint: str
     frames: int
+    corners: int
 
     @classmethod
     def of(cls, scene: Scene) -> Self:
-        return cls(scene.path, scene.fingerprint, len(scene))
+        return cls(scene.path, scene.fingerprint, len(scene), scene.scenario.grid.corner_count)
 
     def open(self) -> Scene:
         """Refuses a file that has become another run. The scene is shared within the process: do not close it."""

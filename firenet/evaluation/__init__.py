@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from firenet.evaluation.evaluator import Evaluation, evaluate
 from firenet.evaluation.frames import PHASE_EDGES_S
 from firenet.evaluation.measurements import Measurements, measure, measure_frames, ratios
-from firenet.evaluation.terminal import print_table
+from firenet.evaluation.terminal import print_checks, print_table
 
 if TYPE_CHECKING:
     from firenet.evaluation.picture import save_picture, write_picture
@@ -19,6 +19,7 @@ __all__ = [
     "evaluate",
     "measure",
     "measure_frames",
+    "print_checks",
     "print_table",
     "ratios",
     "save_picture",

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from firenet.evaluation.frames import Phase, phases_of, scene_frames
 from firenet.evaluation.gas_meter import GasMeasurements
 from firenet.evaluation.measurements import Measurements, amounts, measure_frames
@@ -14,6 +16,8 @@ from firenet.evaluation.twins import Twin, measure_twins
 from firenet.evaluation.verdicts import Metric
 from firenet.scene import Scenario, Scene, SceneLike
 
+OUT_SHARE = 0.01
+"""Of FDS's peak heat release: a fire that stays under it is out."""
 _BYTES_PER_CORNER, _BYTES_PER_FACE = 300, 1100
 """Of memory, as measured on scenes of two million corners."""
 
@@ -48,6 +52,9 @@ class Comparison:
         )
         return cls(truth.scenario, ours, theirs, summaries)
 
+    def __repr__(self) -> str:
+        return f"<Comparison of {self.scenario.name}: {self.frames} frames, {len(self.twin_summaries)} twins>"
+
     @property
     def twins(self) -> tuple[Measurements, ...]:
         return tuple(twin.measurements for twin in self.twin_summaries)
@@ -79,11 +86,22 @@ class Comparison:
     ) -> Metric:
         return self.metric(label, lambda run: of_run(run, run.gas) if run.gas else None, **details)
 
-    def ratio_metric(self, label: str, amount: str, **details: Any) -> Metric:
-        """The ratio to FDS of one of `amounts`."""
+    def both_out(self, run: Measurements, span: Phase | None) -> bool:
+        """Whether the run's fire and FDS's are out throughout the span, so that a ratio would be one of two drifts."""
+        if span is None or run.gas is None or self.truth.gas is None:
+            return False
+        heats = [gas.heat_release_kw[span.first + 1 : span.last + 1] for gas in (run.gas, self.truth.gas)]
+        return bool(np.max(heats, initial=0) <= OUT_SHARE * self.truth.gas.heat_release_kw.max())
+
+    def ratio_metric(self, label: str, amount: str, span: Phase | None = None, **details: Any) -> Metric:
+        """The ratio to FDS of one of `amounts`. Give the `span` that it covers, if it is a measure of the fire."""
         true = self.amounts[self.truth][amount]
 
         def of_run(run: Measurements) -> float | None:
+            if self.both_out(run, span):
+                return 1.0
             return ratio(self.amounts[run][amount], true) if amount in self.amounts[run] else None
 
-        return self.metric(label, of_run, suffix="×", **({"note": "" if true else "FDS has none"} | details))
+        details = {"note": "" if true else "FDS has none"} | details
+        details |= {"note": "both fires are out"} if self.both_out(self.predicted, span) else {}
+        return self.metric(label, of_run, suffix="×", **details)

@@ -67,8 +67,17 @@ class Evaluation:
         return ratios(self.comparison.predicted, self.comparison.truth)
 
     @property
+    def verdict(self) -> list[Check]:
+        """The checks, less those of a whole study (8 and 9) where their inputs were not given."""
+        return [check for check in self.checks.values() if check.key not in ("8", "9") or check.figures]
+
+    def __repr__(self) -> str:
+        lines = [f"  {check.status:13}{check.heading}" for check in self.verdict]
+        return "\n".join([f"<Evaluation of {self.prediction.path} against {self.truth.path}: {self.summary}>", *lines])
+
+    @property
     def summary(self) -> str:
-        statuses = [check.status for check in self.checks.values()]
+        statuses = [check.status for check in self.verdict]
         return ", ".join(f"{statuses.count(status)} {status}" for status in ("passed", "failed", "not measured"))
 
     def to_json(self) -> dict[str, Any]:

@@ -33,8 +33,11 @@ def totals(comparison: Comparison) -> Check:
     check = Check("1", "Totals", note=_NO_GAS)
     if (truth := comparison.true_gas) is None:
         return check
-    heats = {"whole run": "heat_released"} | {p.label: f"heat_released_{p.key}" for p in comparison.phases}
-    metrics = [comparison.ratio_metric(f"Heat released, {when}", key, low=0.9, high=1.1) for when, key in heats.items()]
+    metrics = [comparison.ratio_metric("Heat released, whole run", "heat_released", low=0.9, high=1.1)]
+    metrics += [
+        comparison.ratio_metric(f"Heat released, {p.label}", f"heat_released_{p.key}", p, low=0.9, high=1.1)
+        for p in comparison.phases
+    ]
     metrics += [_cell_residual(comparison, truth, name, p) for name in truth.cell_totals for p in comparison.phases]
     return replace(check, figures=tuple(metrics), note="")
 
@@ -51,7 +54,7 @@ def runaway(comparison: Comparison) -> Check:
             ratio(run.integral(gas.heat_release_kw, half), comparison.truth.integral(truth.heat_release_kw, half))
             for half in (Phase(late.first, middle), Phase(middle, late.last))
         )
-        return abs(later - early)
+        return 0.0 if comparison.both_out(run, late) else abs(later - early)
 
     def false_fire_growth(_: Measurements, gas: GasMeasurements) -> float:
         hot, true_hot = gas.hot[FINE_M], truth.hot[FINE_M]
@@ -62,9 +65,9 @@ def runaway(comparison: Comparison) -> Check:
 
     growth_label = "Growth of false fire, over FDS's hot volume"
     metrics = (
-        comparison.ratio_metric(f"Heat released, {late.label}", "heat_last_20s", low=0.9, high=1.1),
+        comparison.ratio_metric(f"Heat released, {late.label}", "heat_last_20s", late, low=0.9, high=1.1),
         comparison.gas_metric("Difference between its two halves' ratios", drift, high=0.1, strict=True),
-        comparison.ratio_metric("Heat release at the last step", "last_step_heat", low=0.8, high=1.25),
+        comparison.ratio_metric("Heat release at the last step", "last_step_heat", late, low=0.8, high=1.25),
         comparison.gas_metric(growth_label, false_fire_growth, high=0.05)
         if late.first >= steps
         else Metric(growth_label, None, high=0.05, note=f"needs a run of {2 * LATE_S:g} s"),
@@ -99,7 +102,9 @@ def placement(comparison: Comparison) -> Check:
                 metrics.append(comparison.ratio_metric(label, amount, low=0.9, high=1.1))
             else:
                 note = f"E_s stands in: FDS has {count} hot cell-frames"
-                metrics.append(comparison.ratio_metric(label, f"stored_heat_{phase.key}", low=0.9, high=1.1, note=note))
+                metrics.append(
+                    comparison.ratio_metric(label, f"stored_heat_{phase.key}", phase, low=0.9, high=1.1, note=note)
+                )
     metrics.append(comparison.ratio_metric(f"E_s above {ALOFT_M:g} m", "heat_aloft", low=0.8))
     return replace(check, figures=tuple(map(_widened, metrics)), note="")
 
@@ -109,4 +114,6 @@ def living_plume(comparison: Comparison) -> Check:
     if comparison.true_gas is None:
         return check
     label = f"Deviation of W over time, {comparison.phases[-1].label}"
-    return replace(check, figures=(comparison.ratio_metric(label, "plume_liveliness", low=0.7),), note="")
+    return replace(
+        check, figures=(comparison.ratio_metric(label, "plume_liveliness", comparison.phases[-1], low=0.7),), note=""
+    )

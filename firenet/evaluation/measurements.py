@@ -39,6 +39,9 @@ class Measurements:
     def __len__(self) -> int:
         return len(self.times)
 
+    def __repr__(self) -> str:
+        return f"<Measurements of {len(self)} frames: walls{' and gas' if self.gas else ' only'}>"
+
     @property
     def step_lengths(self) -> Float[np.ndarray, " frame"]:
         """The seconds that each frame stands for: those since the frame before."""

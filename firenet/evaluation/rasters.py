@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import sparse
 
-from firenet.grid.blocks import CUBE, Cell
+from firenet.grid.blocks import CUBE, Cell, Grid
 from firenet.scene import Scenario, Scene
 
 _SURVEYED_FRAMES = 20
@@ -50,27 +50,42 @@ def cut_through_fire(scene: Scene, pixels: int) -> Cut:
     down, along = ((np.indices((rows, columns)).reshape(2, -1).T + 0.5) / (rows, columns) * size).T
     points = np.column_stack([centre + (start + along)[:, None] * downwind, grid.high[2] - down])
 
+    solid, weights = interpolation(grid, points)
+    return Cut(float(size[1]), float(size[0]), solid.reshape(rows, columns), weights)
+
+
+def interpolation(grid: Grid, points: Float[np.ndarray, "n 3"]) -> tuple[Bool[np.ndarray, " n"], sparse.csr_array]:
+    """Which points lie in a solid or outside the meshes, and `[point, corner]`: the trilinear weights."""
     cells = grid.cells_at(points)
     inside = np.flatnonzero(cells >= 0)
     share = (points[inside] - grid.cell_centres(cells[inside])) / grid.size_of_cells(cells[inside])[:, None] + 0.5
     trilinear = np.where(CUBE, share[:, None], 1 - share[:, None]).prod(axis=2)
     entries = (trilinear.ravel(), (inside.repeat(len(CUBE)), grid.corners_of_cells(cells[inside]).ravel()))
     solid = (cells < 0) | (grid.cell_kind[cells] != Cell.GAS)
-    weights = sparse.csr_array(entries, shape=(len(points), grid.corner_count))
-    return Cut(float(size[1]), float(size[0]), solid.reshape(rows, columns), weights)
+    return solid, sparse.csr_array(entries, shape=(len(points), grid.corner_count))
+
+
+def _extent(scenario: Scenario, house: Int[np.ndarray, " n"]) -> Float[np.ndarray, "2 3"]:
+    bounds = scenario.faces.bounds(scenario.grid)[house]
+    return np.array([bounds[..., 0].min(axis=0), bounds[..., 1].max(axis=0)])
+
+
+def folded_centres(scenario: Scenario, house: Int[np.ndarray, " n"], gap_m: float) -> Float[np.ndarray, "n 2"]:
+    """Where the faces lie, seen from above, once the walls are folded outward from the roof."""
+    centres, normals = scenario.faces.centres(scenario.grid)[house], scenario.faces.normals[house, :2]
+    low, high = _extent(scenario, house)
+    folded = np.where(normals > 0, high[:2], low[:2]) + normals * (gap_m + high[2] - centres[:, 2:])
+    return np.where(normals == 0, centres[:, :2], folded)
 
 
 def house_net(scenario: Scenario, house: Int[np.ndarray, " face"], pixels: int) -> Int[np.ndarray, "row column"]:
     """Seen from above: x runs right and y up. A pixel holds the outermost `house` face there, or −1."""
     grid, normals = scenario.grid, scenario.faces.normals[house]
     centres, sizes = scenario.faces.centres(grid)[house], grid.size_of_cells(scenario.faces.cell[house])
-    half = sizes[:, None] / 2 * (normals == 0)
-    low, high = (centres - half).min(axis=0), (centres + half).max(axis=0)
+    low, high = _extent(scenario, house)
     pixel_m = max(sizes.min() / 4, ((high - low)[:2].max() + 2 * (high - low)[2]) / pixels)
     pixel_m = sizes.min() / (sizes.min() // pixel_m) if pixel_m < sizes.min() else pixel_m  # whole pixels to a face
-    hinges = np.where(normals[:, :2] > 0, high[:2], low[:2])
-    folded = hinges + normals[:, :2] * (_GAP * pixel_m + high[2] - centres[:, 2:])
-    starts = np.where(normals[:, :2] == 0, centres[:, :2], folded) - sizes[:, None] / 2
+    starts = folded_centres(scenario, house, _GAP * pixel_m) - sizes[:, None] / 2
     starts = (starts - starts.min(axis=0)) / pixel_m
     first = np.rint(starts).astype(int)
     last = np.maximum(np.rint(starts + sizes[:, None] / pixel_m).astype(int), first + 1)

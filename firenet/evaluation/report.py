@@ -18,6 +18,12 @@ _HEADLINES = {
 }
 
 
+def template(path: str) -> jinja2.Template:
+    """By its path within the package. All that it is given is escaped."""
+    loader = jinja2.PackageLoader("firenet", ".")
+    return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined).get_template(path)
+
+
 def _headlines(evaluation: Evaluation) -> list[dict[str, object]]:
     comparison = evaluation.comparison
     ours, theirs = comparison.amounts[comparison.predicted], comparison.amounts[comparison.truth]
@@ -34,12 +40,9 @@ def _headlines(evaluation: Evaluation) -> list[dict[str, object]]:
 @np.errstate(all="ignore")  # a runaway is drawn, not warned about
 def write_report(evaluation: Evaluation, path: Path | str, overwrite: bool = False) -> None:
     """The checks, the curves inside the twins' band, FDS beside the model as an animation, and the house's faces."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
-    )
     frames = report_images.shown_frames(evaluation.comparison.frames)
     with claim_output(path, overwrite, evaluation.inputs), atomic_path(path, overwrite) as scratch:
-        page = environment.get_template("report.html.jinja").render(
+        page = template("evaluation/report.html.jinja").render(
             evaluation=evaluation,
             scenario=evaluation.truth.scenario,
             names=("FDS", name_of(evaluation.prediction)),

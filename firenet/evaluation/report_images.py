@@ -39,7 +39,7 @@ class ImagePair:
     overlay: str = ""
 
 
-def _data_url(media_type: str, content: io.BytesIO) -> str:
+def data_url(media_type: str, content: io.BytesIO) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
@@ -47,7 +47,7 @@ def _png(shades: np.ndarray) -> str:
     image, content = Image.fromarray(shades.reshape(-1, shades.shape[-1]).astype(np.uint8)), io.BytesIO()
     image.putpalette(np.rint(255 * _PALETTE[:, :3]).astype(np.uint8).tobytes())
     image.save(content, "png", transparency=_CLEAR)
-    return _data_url("image/png", content)
+    return data_url("image/png", content)
 
 
 def _pair(
@@ -76,7 +76,7 @@ def curves_image(evaluation: Evaluation) -> str:
     panels = figure.subplots(1, len(CURVES), width_ratios=(1.6, 1, 1))
     draw_curves(panels, evaluation.comparison, name_of(evaluation.prediction))
     figure.savefig(content, format="svg", metadata={"Date": None})
-    return _data_url("image/svg+xml", content)
+    return data_url("image/svg+xml", content)
 
 
 def gas_animation(evaluation: Evaluation, frames: Sequence[int]) -> ImagePair | None:

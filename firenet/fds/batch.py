@@ -1,13 +1,10 @@
 """Importing many runs into one folder."""
 
 import os
-import signal
-import threading
 from collections import Counter
 from collections.abc import Generator, Iterable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +12,7 @@ from firenet.errors import FireNetError
 from firenet.fds.importer import import_case
 from firenet.fds.scenario import Names
 from firenet.files import unreadable
-from firenet.interrupts import exit_on_signals
+from firenet.interrupts import exit_on_signals, stop_with_caller
 from firenet.scene.layout import Storage
 
 
@@ -50,7 +47,7 @@ def import_cases(
     # Forking is unsafe while HDF5 files are open or a progress bar's thread runs.
     context = get_context("spawn")
     workers_end, own_end = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(jobs, context, _stop_with_caller, (workers_end,))
+    pool = ProcessPoolExecutor(jobs, context, stop_with_caller, (workers_end,))
     house, ignore = (names if isinstance(names, str) else tuple(names) for names in (house, ignore))
     try:
         started = {
@@ -71,18 +68,6 @@ def import_cases(
         own_end.close()
         pool.shutdown(cancel_futures=True)
         workers_end.close()
-
-
-def _stop_with_caller(pipe: Connection) -> None:
-    """The pipe closes when the caller stops for any reason, even `kill -9`."""
-
-    def watch() -> None:
-        pipe.poll(None)
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the caller too
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _import_in_worker(*arguments: Any, **options: Any) -> None:

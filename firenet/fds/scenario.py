@@ -63,7 +63,10 @@ def read_scenario(path: Path | str, house: Names = (), ignore: Names = ()) -> Sc
     `house` gives the IDs of the obstructions that are the house; by default their properties decide.
     Physics that FireNet does not model is refused by name, unless `ignore` holds that name.
     """
-    deck = Deck(path)
+    return scenario_of(Deck(path), house, ignore)
+
+
+def scenario_of(deck: Deck, house: Names = (), ignore: Names = ()) -> Scenario:
     read_blocks(deck)  # no `ignore` lifts a fault of the meshes, so it is reported first
     unmodelled = find_unmodelled(deck)
     if LEVEL_SET in unmodelled:
@@ -88,7 +91,7 @@ def read_meshes(path: Path | str) -> tuple[Block, ...]:
 
 
 def ignored_names(ignore: Names) -> set[str]:
-    return {name.upper().removeprefix("&") for name in _listed(ignore)}
+    return {name.upper().removeprefix("&") for name in listed(ignore)}
 
 
 def read_walls(deck: Deck) -> Walls:
@@ -116,7 +119,7 @@ def assemble(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) 
         surfaces[number] = read_surface(deck, records[number], ambient_c)
 
     names, fuel = obstruction_names(deck), fuel_roles(walls, surfaces)
-    named = named_house(names, _listed(house), str(deck.path))
+    named = named_house(names, listed(house), str(deck.path))
     terrain = find_terrain(walls, surfaces, named)
     found = _house_as_named(deck, walls, named) if named.any() else default_house(walls, fuel, terrain, names)
     role = face_roles(walls, fuel, terrain, found.faces)
@@ -156,7 +159,7 @@ def assemble(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) 
     return Reading(scenario, lacking, f"{deck.path}: {found.note}" if found.is_ambiguous else "")
 
 
-def _listed(names: Names) -> list[str]:
+def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 

@@ -75,6 +75,10 @@ class Grid:
         refuse_overlaps(blocks)
         return cls(tuple(blocks), np.zeros(sum(math.prod(block.cells) for block in blocks), np.uint8))
 
+    def __repr__(self) -> str:
+        extent = " × ".join(f"{side:g}" for side in self.high - self.low)
+        return f"<Grid of {extent} m in {len(self.blocks)} blocks, {self.corner_count:,} corners>"
+
     @cached_property
     def origins(self) -> Float[np.ndarray, "block 3"]:
         return np.array([block.origin for block in self.blocks], float)

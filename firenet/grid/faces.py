@@ -47,6 +47,9 @@ class Faces:
     def __len__(self) -> int:
         return len(self.cell)
 
+    def __repr__(self) -> str:
+        return f"<Faces: {len(self):,}, of which {self.is_house.sum():,} are the house>"
+
     @property
     def normals(self) -> Int[np.ndarray, "face 3"]:
         return np.eye(3, dtype=int)[np.abs(self.orientation) - 1] * np.sign(self.orientation)[:, None]
@@ -64,6 +67,11 @@ class Faces:
 
     def centres(self, grid: Grid) -> Float[np.ndarray, "face 3"]:
         return grid.cell_centres(self.cell) - self.normals * grid.size_of_cells(self.cell)[:, None] / 2
+
+    def bounds(self, grid: Grid) -> Float[np.ndarray, "face 3 2"]:
+        """The low and the high end along each axis, in m."""
+        centres, half = self.centres(grid), grid.size_of_cells(self.cell)[:, None] / 2 * (self.normals == 0)
+        return np.stack([centres - half, centres + half], axis=2)
 
     def corners(self, grid: Grid) -> Int[np.ndarray, "face 2 4"]:
         """The gas cell's corners: the four on the wall, then the four opposite."""

@@ -11,6 +11,9 @@ from scipy import sparse
 from firenet.grid.blocks import CUBE, TOLERANCE, Grid, lattice_indices
 
 LEVEL_SIZES = (4.0, 16.0, 64.0)  # m
+Shift = tuple[float, float]
+"""Along x and y, in m."""
+NO_SHIFT = (0.0, 0.0)
 
 
 class Boxes(NamedTuple):
@@ -44,10 +47,11 @@ class Lattice:
     shape: tuple[int, int, int]
 
     @classmethod
-    def over(cls, grid: Grid, cell_size: float) -> "Lattice":
-        """Starts at the domain's low corner, and overhangs the far sides where the cells do not divide it."""
-        nx, ny, nz = np.ceil((grid.high - grid.low - TOLERANCE * grid.cell_sizes.min()) / cell_size).astype(int)
-        return cls(grid.low, cell_size, (int(nx), int(ny), int(nz)))
+    def over(cls, grid: Grid, cell_size: float, shift_m: Shift = NO_SHIFT) -> "Lattice":
+        """Starts at the domain's low corner, or `shift_m` before it. It overhangs the far sides as it must."""
+        low = grid.low - (*shift_m, 0.0)
+        nx, ny, nz = np.ceil((grid.high - low - TOLERANCE * grid.cell_sizes.min()) / cell_size).astype(int)
+        return cls(low, cell_size, (int(nx), int(ny), int(nz)))
 
     def coarser(self, cell_size: float) -> "Lattice":
         """Covers all of this lattice, also where that overhangs the domain."""

@@ -11,7 +11,7 @@ from scipy import sparse
 from firenet.grid.blocks import Grid
 from firenet.grid.faces import Faces
 from firenet.grid.halo import Stencil, lattice_stencil, node_stencil
-from firenet.grid.levels import LEVEL_SIZES, Boxes, Lattice, row_means
+from firenet.grid.levels import LEVEL_SIZES, NO_SHIFT, Boxes, Lattice, Shift, row_means
 from firenet.grid.nodes import Nodes, heights_above_ground
 from firenet.grid.symmetry import Symmetry
 
@@ -52,8 +52,11 @@ class Tables:
     """`[node, face]`: wall area per gas volume, in 1/m, which turns amounts per m² into amounts per m³."""
 
 
-def _levels(grid: Grid, faces: Faces, nodes: Nodes, sizes_m: Sequence[float]) -> tuple[LevelTables, ...]:
-    lattices, levels = list(accumulate(sizes_m[1:], Lattice.coarser, initial=Lattice.over(grid, sizes_m[0]))), []
+def _levels(
+    grid: Grid, faces: Faces, nodes: Nodes, sizes_m: Sequence[float], shift_m: Shift = NO_SHIFT
+) -> tuple[LevelTables, ...]:
+    first = Lattice.over(grid, sizes_m[0], shift_m)
+    lattices, levels = list(accumulate(sizes_m[1:], Lattice.coarser, initial=first)), []
     size = grid.size_of_cells(faces.cell)
     gas_cells = Boxes(np.arange(len(faces)), grid.cell_centres(faces.cell) - size[:, None] / 2, size)
     shared = lattices[0].volumes(nodes.gas_boxes(), len(nodes))
@@ -68,10 +71,12 @@ def _levels(grid: Grid, faces: Faces, nodes: Nodes, sizes_m: Sequence[float]) ->
     return tuple(levels)
 
 
-def build_levels(grid: Grid, faces: Faces, symmetry: Symmetry, sizes_m: Sequence[float]) -> tuple[LevelTables, ...]:
-    """Levels of other sizes than those in `build_tables`, for the same nodes."""
+def build_levels(
+    grid: Grid, faces: Faces, symmetry: Symmetry, sizes_m: Sequence[float], shift_m: Shift = NO_SHIFT
+) -> tuple[LevelTables, ...]:
+    """Levels of other sizes or places than those in `build_tables`, for the same nodes."""
     turned = symmetry.turn_grid(grid)
-    return _levels(turned, symmetry.turn_faces(grid, faces), Nodes.of(turned), sizes_m)
+    return _levels(turned, symmetry.turn_faces(grid, faces), Nodes.of(turned), sizes_m, shift_m)
 
 
 def _merge(grid: Grid, node_of_corner: Int[np.ndarray, " corner"], nodes: Nodes) -> sparse.csr_array:

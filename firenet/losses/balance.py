@@ -1,4 +1,4 @@
-"""Weighing the terms: each is divided by its running size, and conservation waits for the 1-step loss to level off."""
+"""Weighing the terms: each is divided by its running size, and conservation is ramped in."""
 
 import math
 from collections.abc import Mapping
@@ -26,7 +26,8 @@ class Balance:
 
     def weights(self, settings: LossSettings, update: int, ramp_updates: int) -> dict[str, float]:
         """Of the terms that the settings switch on, by name."""
-        ramp = 0.0 if self.ramp_start is None else min(1.0, (update - self.ramp_start) / ramp_updates)
+        start = self.ramp_start if settings.plateau_updates else 0
+        ramp = 0.0 if start is None else min(1.0, (update - start) / ramp_updates)
         return {n: w * ramp if LOSS_TERMS[n].waits_for_plateau else w for n, w in settings.weights.items()}
 
     def total(

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 
 from jaxtyping import Float
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
@@ -28,16 +28,16 @@ TOTALS_HUBER_WIDTH = 0.1
 class LossOptions(Record):
     """The settings of the loss other than the terms' weights."""
 
-    huber_width: PositiveFloat = 1.0
+    huber_width: PositiveFloat = 0.3
     """The error, in typical changes of a step, at which `gas`, `faces` and `cold` turn from quadratic to linear."""
     ground_flux_weight: NonNegativeFloat = 0.1
     """Of the fluxes on the ground, against those on buildings."""
-    plateau_updates: PositiveInt = 1000
-    """The 1-step loss is averaged over blocks of this many updates."""
+    plateau_updates: NonNegativeInt = 0
+    """Conservation waits for the 1-step loss to level off, in blocks of this many updates. With 0 it does not wait."""
     plateau_gain: float = Field(default=0.02, ge=0, lt=1)
     """It has levelled off when a block gains less than this share on the one before."""
-    ramp_updates: PositiveInt = 2000
-    """From then, conservation reaches its weight over this many updates."""
+    ramp_updates: PositiveInt = 400
+    """Conservation reaches its weight over this many updates."""
     size_decay: float = Field(default=0.99, ge=0, lt=1)
     """Of the running average of each term's size."""
     smallest_size: PositiveFloat = 1e-3

@@ -51,9 +51,9 @@ def vapour_release(scene: Scene) -> dict[str, Float[np.ndarray, " frame"]]:
 class DeadZones(Record):
     """Relative errors that cost nothing in a long rollout. A scene's twins replace these with their own spread."""
 
-    heat: NonNegativeFloat = 0.10
+    heat: NonNegativeFloat = 0.02
     """For totals over the domain."""
-    fields: NonNegativeFloat = 0.10
+    fields: NonNegativeFloat = 0.02
     """For totals and means in 16 m cells."""
     dose: NonNegativeFloat = 0.06
     """For the house's dose."""

@@ -18,6 +18,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from firenet.data.calibration import Calibration
 from firenet.data.ranges import TrainedRanges
 from firenet.errors import FireNetError
 from firenet.fields import CORE, Field, FieldSet
@@ -56,6 +57,7 @@ class Description(Record):
     own_modules: tuple[str, ...] = ()
     """Where the model differs from what its settings build."""
     trained_ranges: TrainedRanges = TrainedRanges()
+    calibration: Calibration | None = None
 
     @property
     def fields(self) -> FieldSet:
@@ -114,7 +116,14 @@ def describe_model(model: FireNet) -> Description:
         added_fields=tuple(field for name, field in model.fields.by_name.items() if name not in CORE.by_name),
         own_modules=_own_modules(model),
         trained_ranges=model.trained_ranges,
+        calibration=calibration_of(model),
     )
+
+
+def calibration_of(model: FireNet) -> Calibration | None:
+    """None too where the weights have changed since they were calibrated."""
+    found = model.calibration
+    return found if found and found.weights_checksum == tensors_checksum(model.state_dict()) else None
 
 
 def shipped_weights() -> dict[str, Path]:
@@ -256,7 +265,7 @@ def model_of(checkpoint: Checkpoint, into: FireNet | None = None) -> FireNet:
             f"{tuple(theirs.get(misfits[0], ())) or 'missing'} in the file. Use the network's code that trained it."
         )
     model.load_state_dict(checkpoint.weights)
-    model.trained_ranges = description.trained_ranges
+    model.trained_ranges, model.calibration = description.trained_ranges, description.calibration
     return model.eval()
 
 

@@ -16,6 +16,8 @@ Depth = Annotated[int, Field(gt=0, le=16)]
 
 SIZES = ("widths", "depths", "face_width")
 """The settings that a preset supplies."""
+SHAPE = ("network", "options", "levels", "widths", "depths", "norm", "activation")
+"""The settings that a fine-tuned model must share with its initial weights. Its face head may be wider."""
 PRESETS: dict[str, dict[str, Any]] = {
     "full": {},
     "small": {"widths": (16, 48, 64, 64), "depths": (2, 2, 1, 1), "face_width": 64},
@@ -54,7 +56,7 @@ class ModelSettings(Record):
     """In the network and the heads: gelu, silu, relu or tanh."""
     pmma_burning: Literal["built-in", "learned"] = "built-in"
     """Whether a lit PMMA face follows the scenario's flux-scaled curve, or the face head."""
-    floor_gradient: float = Field(default=1.0, ge=0, le=1)
+    floor_gradient: float = Field(default=0.1, ge=0, le=1)
     """The share of the gradient that passes in training where a floor clamps a value; 1 is straight-through."""
 
     @model_validator(mode="before")

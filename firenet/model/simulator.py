@@ -88,6 +88,15 @@ class Simulator:
         other._known = vars(other).pop("domain").members if "domain" in vars(self) else self._known
         return other
 
+    def on_members(self, members: Sequence[Member]) -> "Simulator":
+        """The same weights and options on members whose tables are built."""
+        other = self.for_scenario([member.scenario for member in members])
+        other.domain = Domain(members, self.runtime)
+        return other
+
+    def __repr__(self) -> str:
+        return f"<Simulator: {self.weights_name} on {', '.join(own.name for own in self.scenarios[:4])}>"
+
     def beyond_training(self, steps: int) -> list[list[str]]:
         """For each scenario, one line for each way in which a run of `steps` lies beyond the training runs."""
         refuse_bad_length(steps)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from firenet import physics
 from firenet.backends.operations import row_wise
 from firenet.data import Domain, Forcing, State
+from firenet.data.calibration import Calibration
 from firenet.data.ranges import TrainedRanges
 from firenet.data.scaling import Scaling, floor
 from firenet.data.state import by_name, stacked
@@ -57,6 +58,7 @@ class FireNet(nn.Module):
         super().__init__()
         self.settings, self.fields = settings or ModelSettings(), fields
         self.trained_ranges = TrainedRanges()
+        self.calibration: Calibration | None = None
         self.gas_scaling, self.wall_scaling = Scaling(fields.gas), Scaling(fields.wall)
         self.memory_scaling = Scaling(fields.faces[len(fields.wall) :])
         on_nodes, on_faces = len(encoder.node_channels(fields)), len(encoder.face_channels(fields))

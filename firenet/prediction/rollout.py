@@ -14,7 +14,7 @@ from firenet.backends.switches import Precision
 from firenet.data import Frame
 from firenet.data.member import refuse_oversize
 from firenet.errors import FireNetError
-from firenet.fds import read_meshes, read_scenario
+from firenet.fds import Design, read_meshes, read_scenario
 from firenet.fields import STEP_S
 from firenet.files import claim_output
 from firenet.model import FireNet, Simulator
@@ -26,17 +26,17 @@ from firenet.scene.layout import Storage
 from firenet.scene.reader import BATCH_VALUES
 from firenet.scene.writer import refuse_bad_output
 
+Source = SceneLike | Scenario | Design
 
-def given_scenario(
-    source: SceneLike | Scenario, house: Sequence[str] = (), ignore: Sequence[str] = ()
-) -> Scenario | None:
-    """That of a scenario or a `.fds` file. None for a scene."""
+
+def given_scenario(source: Source, house: Sequence[str] = (), ignore: Sequence[str] = ()) -> Scenario | None:
+    """That of a scenario, a design or a `.fds` file. None for a scene."""
     if isinstance(source, Path | str) and Path(source).suffix.lower() == ".fds":
         refuse_oversize(str(source), read_meshes(source))
         return read_scenario(source, house, ignore)
     if house or ignore:
         raise FireNetError("house and ignore apply to a .fds file. Give them where that is read or imported.")
-    return source if isinstance(source, Scenario) else None
+    return source.scenario if isinstance(source, Design) else source if isinstance(source, Scenario) else None
 
 
 def warn_of_extrapolation(lines: Iterable[str]) -> None:
@@ -45,7 +45,7 @@ def warn_of_extrapolation(lines: Iterable[str]) -> None:
 
 
 def rollout(
-    source: SceneLike | Scenario,
+    source: Source,
     weights: Weights,
     output: Path | str,
     steps: int | None = None,

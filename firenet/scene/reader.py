@@ -1,12 +1,15 @@
 """Reading a scene file lazily."""
 
 import hashlib
+import io
+import os
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import h5py
 import numpy as np
@@ -47,6 +50,30 @@ def scene_path(name: Path | str) -> Path:
     raise FireNetError(f"{path}: no such scene. Give a scene file, or one of: {', '.join(shipped_scenes())}.")
 
 
+class _OwnHandle(io.FileIO):
+    """HDF5 shares what it opens by name, and would refuse the user's `h5py.File` on it for any other mode or locking.
+
+    The position is kept here, since a forked process shares the system's.
+    """
+
+    _position = 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        start = 0 if whence == os.SEEK_SET else self._position if whence == os.SEEK_CUR else super().seek(0, whence)
+        self._position = start + offset
+        return self._position
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._position += (count := os.preadv(self.fileno(), [buffer], self._position))
+        return count
+
+    def __del__(self) -> None:
+        self.close()  # without the warning: HDF5 lets go of it when the scene closes
+
+
 class Scene:
     """An FDS run or a prediction: its scenario, and frames that are read on demand."""
 
@@ -54,7 +81,8 @@ class Scene:
         self.path = scene_path(name)
         self._absolute_path = self.path.absolute()
         with self._reading():
-            self._file = h5py.File(self.path, "r", rdcc_nbytes=0, locking=False)
+            self._file = h5py.File(_OwnHandle(self.path), "r", rdcc_nbytes=0)
+            weakref.finalize(self, self._file.close)  # at exit too, while Python can still answer HDF5's calls
             self._check_format()
             self.origin: Origin = read_text(self._file, "origin")
             self.storage: Storage = read_text(self._file, "storage")
@@ -120,6 +148,10 @@ class Scene:
         for values in samples:
             digest.update(values.tobytes())
         return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        kind = "FDS run" if self.origin == "fds" else "prediction"
+        return f"<Scene {self.path}: {kind}, {len(self)} frames, {self.times[0]:g} to {self.times[-1]:g} s>"
 
     def __len__(self) -> int:
         return len(self.times)

@@ -57,6 +57,13 @@ class Scenario:
     input_text: str = ""
     """The FDS input, kept as a record of where the scenario came from."""
 
+    def __repr__(self) -> str:
+        house = ", ".join(self.house_names[:4]) or "none"
+        return (
+            f"<Scenario {self.name}: {self.grid!r}, {self.end_s - self.start_s:g} s, "
+            f"wind {self.wind_speed_m_s:.3g} m/s, house: {house}>"
+        )
+
     @cached_property
     def face_areas(self) -> Float[np.ndarray, " face"]:
         """In m²."""

@@ -8,7 +8,8 @@ from typing import Any
 import yaml
 
 from firenet.errors import FireNetError
-from firenet.model.settings import SIZES
+from firenet.model.checkpoint import read_checkpoint
+from firenet.model.settings import SHAPE, SIZES
 from firenet.records import Record, setting_names, validated
 from firenet.training.settings import TrainSettings
 
@@ -21,6 +22,7 @@ _FORMER_NAMES = {
     "curriculum.relay_tolerance": "curriculum.pushforward_tolerance",
     "data.resident_scenes": "data.cached_scenes",
 }
+_FORMER_PRESETS = ("cabin_refine", "cabin_detail")
 _WITHOUT_EFFECT = "model.clean_inputs"
 """Run folders of 0.3.0 list it."""
 
@@ -59,6 +61,11 @@ def _parse(text: str, source: str) -> Any:
 def _read(config: Path | str) -> dict[str, Any]:
     presets = {path.stem: path for path in PRESETS.glob("*.yaml")}
     path = Path(config) if Path(config).is_file() else presets.get(str(config))
+    if path is None and str(config) in _FORMER_PRESETS:
+        raise FireNetError(
+            f"The preset {config} is gone, since `cabin` is now the whole recipe. To continue a run that used it, "
+            "give the config.yaml in the run's folder."
+        )
     if path is None:
         raise FireNetError(f"{config}: no such config. Give a YAML file, or one of: {', '.join(sorted(presets))}.")
     if path.stat().st_size > LARGEST_CONFIG_BYTES:
@@ -110,11 +117,18 @@ def _nest(flat: Mapping[str, Any]) -> dict[str, Any]:
 def load_settings(
     config: TrainSettings | Path | str = "full", overrides: Sequence[str] | Mapping[str, Any] = ()
 ) -> TrainSettings:
-    """Settings from a YAML file, a preset's name or other settings, with `overrides` on top."""
+    """Settings from a YAML file, a preset's name or other settings, with `overrides` on top.
+
+    Where they give `initial_weights` and no network, the model takes the shape of those weights.
+    """
     values = _flatten(dict(config) if isinstance(config, TrainSettings) else _read(config))
     changes = _flatten(overrides if isinstance(overrides, Mapping) else parse_overrides(overrides))
     if "model.preset" in changes:
         values = {key: value for key, value in values.items() if key.removeprefix("model.") not in SIZES}
-    return validated(
-        TrainSettings, _nest(values | changes), "the settings" if isinstance(config, TrainSettings) else str(config)
-    )
+    source = "the settings" if isinstance(config, TrainSettings) else str(config)
+    settings = validated(TrainSettings, _nest(values := values | changes), source)
+    if settings.initial_weights and not values.keys() & {"model.preset", "model.network", "model.widths"}:
+        given = read_checkpoint(settings.initial_weights).description.model
+        shape = {name: getattr(given, name) for name in ("preset", *SHAPE, "face_width", "pmma_burning")}
+        settings = validated(TrainSettings, _nest(_flatten(shape, "model.") | values), source)
+    return settings

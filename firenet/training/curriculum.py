@@ -24,19 +24,20 @@ class Stage(Record):
     """The steps with gradient that end a long rollout."""
 
 
-FULL_STAGES = (
-    Stage(updates=10_000, steps=1),
-    *(Stage(updates=3000, steps=steps) for steps in (2, 4, 8, 12, 16, 20)),
-    *(
-        Stage(updates=3000, steps=20, free_steps=free, gradient_steps=window)
-        for window, free in enumerate((20, 60, 200, 400), start=1)
-    ),
+STAGES = (
+    Stage(updates=1000, steps=1),
+    Stage(updates=1600, steps=2, pushforward=(2, 2, 6, 10, 20, 20, 20, 120)),
+    Stage(updates=2100, steps=4, pushforward=(4, 12, 20, 20, 20, 20, 20, 60, 120, 400)),
 )
-
 
 COLD_SLOT = -1
 COLD_STEPS = 400
 """The mean length of the rollout that cold windows carry on."""
+
+
+def work(free_steps: int, steps: int) -> float:
+    """A window's cost, in steps without gradient."""
+    return 1 + free_steps + 3.5 * steps
 
 
 class Turn(NamedTuple):
@@ -75,20 +76,22 @@ class Window(NamedTuple):
 class Curriculum(Record):
     """The stages, and how their windows are drawn."""
 
-    stages: tuple[Stage, ...] = Field(default=FULL_STAGES, min_length=1, max_length=1000)
+    stages: tuple[Stage, ...] = Field(default=STAGES, min_length=1, max_length=1000)
     """In order. Each has `updates` and `steps`, and optionally `pushforward`, `free_steps` and `gradient_steps`."""
     scale: float = Field(default=1.0, gt=0, le=1e6)
-    """A factor on every stage's updates, and on the other counts of updates, to fit a recipe to a budget."""
+    """The budget: a factor on every stage's updates, and on the other counts of updates."""
     long_share: float = Field(default=0.5, ge=0, le=1)
     """The share of long rollouts, outside pushforward, in stages that have them."""
-    cold_share: float = Field(default=0.0, ge=0, le=1)
+    cold_share: float = Field(default=0.25, ge=0, le=1)
     """The share of windows, outside pushforward, without any fire, which teach that none starts by itself."""
-    early_share: float = Field(default=0.0, ge=0, le=1)
+    early_share: float = Field(default=0.45, ge=0, le=1)
     """The share of short windows drawn from the first `early_s` seconds. The rest are uniform over the run."""
-    early_s: PositiveFloat = 22.0
+    early_s: PositiveFloat = 18.0
     """The span of those early starts, in s."""
-    pushforward_tolerance: float = Field(default=1.0, gt=0, le=1)
+    pushforward_tolerance: float = Field(default=0.35, gt=0, le=1)
     """A rollout that is carried on returns to FDS's state once its heat release and FDS's differ by this share."""
+    pointwise_steps: PositiveInt | None = None
+    """Beyond this depth, a rollout that is carried on is scored as a long one, on totals alone. By default never."""
     input_noise: NonNegativeFloat = 0.0
     """Gaussian noise on a short window's first state, in units of each field's typical change in a step."""
 
@@ -98,6 +101,19 @@ class Curriculum(Record):
     @property
     def updates(self) -> int:
         return sum(self.scaled(stage.updates) for stage in self.stages)
+
+    def work_left(self, update: int = 0) -> float:
+        """The expected `work` of one window of each update from this one on."""
+        work, end = 0.0, 0
+        for stage in self.stages:
+            start, end = end, end + self.scaled(stage.updates)
+            work += max(0, end - max(start, update)) * self.mean_work(stage)
+        return work
+
+    def mean_work(self, stage: Stage) -> float:
+        alone = [length < 2 * stage.steps for length in stage.pushforward or (1,)]
+        share = (1 - self.cold_share) * self.long_share * sum(alone) / len(alone) if stage.free_steps else 0.0
+        return (1 - share) * work(0, stage.steps) + share * work(stage.free_steps, stage.gradient_steps)
 
     def _place(self, update: int) -> tuple[Stage, int]:
         """The update's stage, and that stage's first update."""
@@ -138,4 +154,5 @@ class Curriculum(Record):
             return Window("short", int(random.integers(latest + 1)), 0, steps)
         # Starts drawn before the run's own begin with it, so the first steps are met as often as the later ones.
         first = max(0, int(random.integers(-min(latest, windows * steps // 2), latest + 1)))
-        return Window("short", first + place * steps, 0, steps, turn.slot, carries_on=place > 0)
+        is_deep = self.pointwise_steps is not None and (place + 1) * steps > self.pointwise_steps
+        return Window("long" if is_deep else "short", first + place * steps, 0, steps, turn.slot, carries_on=place > 0)

@@ -1,5 +1,6 @@
 """What a run shows of itself: a progress bar, lines for log files, and TensorBoard curves."""
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,29 +9,14 @@ from pathlib import Path
 from typing import Self
 
 from firenet.progress import progress_bar
-from firenet.training.curriculum import Curriculum, Stage
+from firenet.training.curriculum import Curriculum
 from firenet.training.run_folder import Progress
 from firenet.training.validation import Ratios
 
 CURVE_EVERY = 20  # updates
 LINE_EVERY_S = 30.0
 SHOWN_RATIOS = {"heat_released_ratio": "heat", "heat_last_20s_ratio": "late heat", "house_dose_ratio": "dose"}
-
-
-def _cost(stage: Stage, curriculum: Curriculum) -> float:
-    """An update's expected work in forward steps. Later stages cost far more, so time left cannot go by count."""
-    short = 3.5 * stage.steps
-    alone = [length < 2 * stage.steps for length in stage.pushforward or (1,)]
-    share = curriculum.long_share * sum(alone) / len(alone) if stage.free_steps else 0.0
-    return 1 + (1 - share) * short + share * (stage.free_steps + 3.5 * stage.gradient_steps)
-
-
-def work_left(curriculum: Curriculum, update: int) -> float:
-    work, end = 0.0, 0
-    for stage in curriculum.stages:
-        start, end = end, end + curriculum.scaled(stage.updates)
-        work += max(0, end - max(start, update)) * _cost(stage, curriculum)
-    return work
+SUMMARY_LABELS = {"score": "score", "dose_factor": "factor by which the dose is off"}
 
 
 class Monitor:
@@ -72,8 +58,8 @@ class Monitor:
             if "loss/gas" in means:
                 self._shown_loss = f", gas loss {means['loss/gas']:.3g}"
             self._pending.clear()
-        stage, left = curriculum.stage_at(progress.update - 1), work_left(curriculum, progress.update)
-        time_left = timedelta(seconds=round(progress.seconds * left / (work_left(curriculum, 0) - left)))
+        stage, left = curriculum.stage_at(progress.update - 1), curriculum.work_left(progress.update)
+        time_left = timedelta(seconds=round(progress.seconds * left / (curriculum.work_left() - left)))
         skipped = "".join(f", {count} {why} skipped" for why, count in progress.skipped.items() if count)
         rollouts = f" n={stage.free_steps}" if stage.free_steps else ""
         status = f"K={stage.steps}{rollouts}{self._shown_loss}{skipped}, {time_left} left"
@@ -90,3 +76,16 @@ class Monitor:
             shown = "".join(f", {label} {known[key]:.2f}" for key, label in SHOWN_RATIOS.items() if key in known)
             best = " (best so far)" if is_best else ""
             self.say(f"update {self._progress.update}: {Path(path).stem} scores {known['score']:.3f}{shown}{best}")
+
+    def show_fine_tuning(self, before: Ratios, after: Ratios, held_out: bool) -> None:
+        where = "the held-out scenes" if held_out else "the first training scene, since none is held out"
+        self.say(f"Before and after fine-tuning, on {where} (lower is better):")
+        for key, label in SUMMARY_LABELS.items():
+            if (old := before[key]) is not None and (new := after[key]) is not None:
+                self.say(f"  {label}: {old:.3f} → {new:.3f}")
+                if new > old:
+                    logging.getLogger("firenet").warning(
+                        "warning: fine-tuning made the %s worse, from %.3f to %.3f. Keep the initial weights, or "
+                        "try a lower optimiser.learning_rate, more scenes or a larger curriculum.scale.",
+                        *(label, old, new),
+                    )

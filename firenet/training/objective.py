@@ -92,7 +92,7 @@ class Objective:
                 ours = ours._replace(exposure=free_exposure + self._exposure(window, ours.summary))
                 theirs = theirs._replace(exposure=self.targets.exposure(window.start, window.targets[-1]))
             found |= _values(over_window, ours, theirs, context)
-            strayed = window.kind == "short" and window.slot is not None and self._has_strayed(ours, theirs)
+            strayed = window.kind != "cold" and window.slot is not None and self._has_strayed(ours, theirs)
         heat_limit = self.settings.runaway_heat * self.targets.peaks.domain_totals[HRR]
         ran_away = (hottest > self.settings.runaway_c) | (ours.summary.heat_release.max() > heat_limit)
         one_step_loss = by_step[PLATEAU_TERM][0].detach() if from_truth else None

@@ -1,6 +1,8 @@
-"""The optimiser and its schedule."""
+"""The optimiser, its schedule, and the running mean of the weights."""
 
 import math
+from collections.abc import Mapping
+from copy import deepcopy
 from functools import partial
 from typing import Literal
 
@@ -8,6 +10,7 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
+from firenet.model import FireNet
 from firenet.records import Record
 from firenet.training.soap import Soap
 
@@ -17,11 +20,11 @@ BETAS = (0.9, 0.98)
 class OptimiserSettings(Record):
     """The optimiser, and its learning rate over the run."""
 
-    kind: Literal["adamw", "soap"] = "adamw"
+    kind: Literal["adamw", "soap"] = "soap"
     """AdamW throughout, or SOAP for the kernels and hidden matrices with AdamW for the rest."""
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 6e-3
     """At its peak."""
-    weight_decay: NonNegativeFloat = 0.01
+    weight_decay: NonNegativeFloat = 0.02
     """Decoupled, on matrices and kernels only."""
     warmup_share: float = Field(default=0.01, ge=0, lt=1)
     """The share of the run over which the rate rises to its peak. It then falls along a cosine."""
@@ -29,6 +32,8 @@ class OptimiserSettings(Record):
     """The last learning rate, as a share of the peak."""
     gradient_clip: PositiveFloat = 1.0
     """The largest norm of the gradient."""
+    averaged_share: float = Field(default=0.1, ge=0, le=1)
+    """The weights that are kept are a running mean over about this share of the updates so far. 0 keeps the last."""
 
     def rate_at(self, update: int, updates: int) -> float:
         warmup = min(1.0, (update + 1) / max(1.0, self.warmup_share * updates))
@@ -78,3 +83,24 @@ class Optimiser:
             # AdamW's fused update walks memory in order, so a moment must be laid out as its parameter is.
             like = torch.empty_like(parameter if key.startswith("exp_avg") else value, device=parameter.device)
             part.state[parameter][key] = like.copy_(value)
+
+
+class RunningMean:
+    """Free rollouts swing from one update's weights to the next, and those of their mean far less."""
+
+    def __init__(self, model: FireNet, share: float, saved: Mapping[str, Tensor]) -> None:
+        """A checkpoint's model is the mean. The weights that were being trained go back from `saved` into `model`."""
+        self.model, self._trained, self._share = deepcopy(model) if share else model, model, share
+        if latest := {name.removeprefix("latest/"): t for name, t in saved.items() if name.startswith("latest/")}:
+            model.load_state_dict(latest)
+
+    @torch.no_grad()
+    def add(self, update: int) -> None:
+        if self._share:
+            weight = 1 / max(1.0, self._share * update)
+            torch._foreach_lerp_(list(self.model.parameters()), list(self._trained.parameters()), weight)
+            for ours, theirs in zip(self.model.buffers(), self._trained.buffers(), strict=True):
+                ours.copy_(theirs)
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {f"latest/{name}": tensor for name, tensor in self._trained.state_dict().items() if self._share}

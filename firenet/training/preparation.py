@@ -14,14 +14,15 @@ from firenet.grid.levels import LEVEL_SIZES
 from firenet.memory import require_memory
 from firenet.model import FireNet, load_model
 from firenet.model.checkpoint import weights_path
+from firenet.model.settings import SHAPE
 from firenet.progress import progress_bar
 from firenet.scene import Scenario
 from firenet.training.settings import TrainSettings
 from firenet.training.split import Split
+from firenet.training.trainer import FEWEST_WINDOWS
 
 ACTIVATION_BYTES = 16
 """What a step keeps for its backward pass, at least, for each corner, channel and layer a side."""
-_SHAPE = ("network", "options", "levels", "widths", "depths", "norm", "activation")
 
 
 def first_model(settings: TrainSettings, fields: FieldSet) -> FireNet:
@@ -42,7 +43,7 @@ def _initial_model(settings: TrainSettings) -> FireNet:
     if weights_path(settings.initial_weights).resolve().parent == Path(settings.output).resolve():
         raise FireNetError(f"The run would replace its own initial_weights in {settings.output}. Set another output.")
     given = load_model(settings.initial_weights)
-    differing = [name for name in _SHAPE if getattr(given.settings, name) != getattr(settings.model, name)]
+    differing = [name for name in SHAPE if getattr(given.settings, name) != getattr(settings.model, name)]
     differing += ["face_width"] * (given.settings.face_width > settings.model.face_width)
     if differing:
         mends = " ".join(f"'model.{name}={json.dumps(getattr(given.settings, name))}'" for name in differing)
@@ -56,7 +57,7 @@ def require_training_memory(settings: TrainSettings, model: FireNet, largest: Sc
     corners, shape = largest.grid.corner_count, model.settings
     steps = min(max(max(stage.steps, stage.gradient_steps) for stage in settings.curriculum.stages), largest.steps)
     window = 4 * (steps + 1) * (corners * len(model.fields.gas) + len(largest.faces) * len(model.fields.faces))
-    windows = max(1, (settings.windows_per_update or 1) // int(os.environ.get("WORLD_SIZE", "1")))
+    windows = max(1, (settings.windows_per_update or FEWEST_WINDOWS) // int(os.environ.get("WORLD_SIZE", "1")))
     needed = window * (windows + settings.data.workers)
     if settings.torch_device().type == "cpu":
         activations = corners * shape.widths[0] * shape.depths[0] * ACTIVATION_BYTES

@@ -35,11 +35,15 @@ class Progress:
     seconds: float = 0.0
     seconds_waiting: float = 0.0
     """For data."""
+    seconds_validating: float = 0.0
     skipped: dict[str, int] = field(default_factory=lambda: {"runaway": 0, "non-finite": 0})
     skipped_in_a_row: int = 0
     windows_per_update: int = 1
     validated: int = 0
     """The update after which the last validation ended."""
+    validations: int = 0
+    initial: dict[str, float | None] | None = None
+    """The `summary` of the validation of the initial weights, where there are any."""
     best_score: float | None = None
     best_update: int | None = None
     scenes: list[str] = field(default_factory=list)
@@ -132,7 +136,10 @@ class RunFolder:
             ):
                 raise FireNetError(f"{self.path} holds files of another run. {mend}")
         elif differences := self._differences(settings):
-            raise FireNetError(f"{self.path} holds a run with other settings: {', '.join(differences)}. {mend}")
+            raise FireNetError(
+                f"{self.path} holds a run with other settings: {', '.join(differences)}. To continue it, give "
+                f"{self.config} as the config. {mend}"
+            )
 
     def _differences(self, settings: TrainSettings) -> list[str]:
         before = load_settings(self.config)

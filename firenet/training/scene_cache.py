@@ -18,12 +18,11 @@ from firenet.training.split import Split
 class SceneCache:
     """Gives each training scene's `Objective`, by its number in the split."""
 
-    def __init__(self, model: FireNet, split: Split, settings: TrainSettings) -> None:
+    def __init__(self, model: FireNet, split: Split, settings: TrainSettings, revisited: bool) -> None:
         self._model, self._split, self._settings = model, split, settings.on_this_device()
         self._ready: dict[int, Future[Objective]] = {}
         self._statistics: dict[int, Statistics] = {}
         self._background = ThreadPoolExecutor(1)
-        revisited = len(split.training) > settings.data.cached_scenes
         self._tables = settings.data.table_cache or (Path(settings.output) / "tables" if revisited else None)
 
     def domain(self, scene: Scene) -> Domain:

@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Generator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +14,13 @@ from torch.utils.data import DataLoader, Dataset
 from firenet.data.windows import read_frames
 from firenet.errors import FireNetError
 from firenet.fields import FieldSet
-from firenet.training.curriculum import Window
+from firenet.training.curriculum import COLD_STEPS, Window
 from firenet.training.settings import TrainSettings
 from firenet.training.split import Split
 
 _ORDER, _WINDOW = range(2)  # separate random streams
+CACHED_CORNERS, FEWEST_CACHED, MOST_CACHED = 8_000_000, 4, 64
+LONGEST_VISIT = 100  # updates
 
 
 class Sample(NamedTuple):
@@ -39,28 +42,39 @@ class Schedule(Dataset[Sample | FireNetError]):
 
     def __init__(self, split: Split, settings: TrainSettings, fields: FieldSet) -> None:
         self._split, self._settings, self._fields = split, settings, fields
+        count, data, curriculum = len(split.training), settings.data, settings.curriculum
+        fitting = int(np.clip(CACHED_CORNERS // split.largest.grid.corner_count, FEWEST_CACHED, MOST_CACHED))
+        self.cached_scenes = min(count, data.cached_scenes or fitting)
+        self.rotates = self.cached_scenes < count
+        # Passes are shuffled one by one, so only a stage as long as two of them is sure to hold a whole one.
+        shortest = min(curriculum.scaled(stage.updates) for stage in curriculum.stages)
+        self.updates_per_visit = data.updates_per_visit or int(np.clip(shortest // (2 * count), 1, LONGEST_VISIT))
 
     def scenes_at(self, update: int) -> list[int]:
         """The scenes that an update draws from: a few at a time, moving through shuffled passes over all."""
-        count, data = len(self._split.training), self._settings.data
-        if count <= data.cached_scenes:
+        count, slots = len(self._split.training), self.cached_scenes
+        if not self.rotates:
             return list(range(count))
-        first = update // data.updates_per_visit
+        first = update // self.updates_per_visit
         # Each scene keeps its place in the list for as long as it stays, so that a rollout can stay on it.
-        slots = data.cached_scenes
         visits = (divmod(first + (slot - first) % slots, count) for slot in range(slots))
-        seed = self._settings.seed
-        return [int(np.random.default_rng([seed, _ORDER, lap]).permutation(count)[place]) for lap, place in visits]
+        return [_shuffled(self._settings.seed, lap, count)[place] for lap, place in visits]
 
-    def __getitem__(self, index: tuple[int, int]) -> Sample | FireNetError:
-        update, position = index
+    def window_at(self, update: int, position: int) -> tuple[int, Window, int]:
+        """The scene's number, the window and its seed."""
         first_update = self._settings.curriculum.turn_at(update).first_update
         random = np.random.default_rng([self._settings.seed, _WINDOW, first_update, position])
-        scenes, data = self.scenes_at(update), self._settings.data
+        scenes = self.scenes_at(update)
         scene = int(random.choice(scenes))
         window = self._settings.curriculum.draw(update, self._split.files[self._split.training[scene]].frames, random)
         if window.kind == "cold":  # these carry on from each other too, and so must keep to one scene
-            scene = scenes[update // (data.cached_scenes * data.updates_per_visit) % len(scenes)]
+            scene = scenes[(update // COLD_STEPS + position) % len(scenes)]
+        return scene, window, int(random.integers(2**62)) + update
+
+    def __getitem__(self, index: tuple[int, int]) -> Sample | FireNetError:
+        return self.read(index[1], *self.window_at(*index))
+
+    def read(self, position: int, scene: int, window: Window, seed: int) -> Sample | FireNetError:
         wanted = [] if window.kind == "cold" else [window.start, *window.targets]
         try:
             gas, faces = read_frames(self._split.files[self._split.training[scene]].open(), wanted, self._fields)
@@ -71,7 +85,7 @@ class Schedule(Dataset[Sample | FireNetError]):
                 f"No memory for a window of {self._split.training[scene]} ({error}). Workers pass windows through "
                 "/dev/shm: enlarge it (in Docker, --shm-size), or set data.workers=0."
             )
-        return Sample(position, scene, window, int(random.integers(2**62)) + update, gas.unbind(), faces.unbind())
+        return Sample(position, scene, window, seed, gas.unbind(), faces.unbind())
 
     def stream(self, updates: range, positions: range, pin_memory: bool) -> Generator[Sample, None, None]:
         loader: DataLoader = DataLoader(
@@ -97,6 +111,11 @@ class Schedule(Dataset[Sample | FireNetError]):
             failure = f"Reading windows failed ({str(error).splitlines()[0]}). Resume with fewer data.workers."
         # Raised out here, no traceback holds on to the workers, which would keep the process from ending.
         raise FireNetError(failure)
+
+
+@lru_cache(maxsize=4)
+def _shuffled(seed: int, lap: int, count: int) -> list[int]:
+    return np.random.default_rng([seed, _ORDER, lap]).permutation(count).tolist()
 
 
 def _unchanged(sample: Any) -> Any:

@@ -32,10 +32,10 @@ class DataSettings(Record):
 
     workers: int = Field(default=4, ge=0, le=256)
     """Processes that read windows ahead of the trainer."""
-    cached_scenes: PositiveInt = 4
-    """How many scenes are held ready on the device, and drawn from, at a time."""
-    updates_per_visit: PositiveInt = 100
-    """With more scenes than that, one of them is replaced after this many updates."""
+    cached_scenes: PositiveInt | None = None
+    """How many scenes are held ready on the device, and drawn from, at a time. By default 4 to 64, by their size."""
+    updates_per_visit: PositiveInt | None = None
+    """One of them is replaced after this many updates. By default soon enough for every stage to see every scene."""
     table_cache: Name | None = None
     """A folder for the tables of those scenes. By default `tables` in the run's folder."""
     hidden_refresh: PositiveInt = 100
@@ -58,15 +58,16 @@ class TrainSettings(Runtime):
     output: Name = "runs/firenet"
     """The run's folder."""
     initial_weights: Name | None = None
-    """Weights to fine-tune. They keep their scaling. `model` must have their sizes, or a wider face head."""
+    """Weights to fine-tune. They keep their scaling and their shape, but for a wider face head."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     """Decides the first weights, the split and every window."""
     windows_per_update: Annotated[int, Field(gt=0, le=4096)] | None = None
-    """Over all ranks together. By default one for each rank."""
+    """Over all ranks together. By default two, or one for each rank if that is more."""
     recompute_steps: bool = True
     """Checkpoint at every step: keep only the states of a window, and recompute each step going back."""
-    validate_every: NonNegativeInt = 1000
-    """Updates between validation rollouts. With 0 there are none, and so no best weights."""
+    validate_every: NonNegativeInt | None = None
+    """Updates between validations. By default they take a tenth of the run at most. With 0, only held-out scenes
+    are scored, at the end."""
     save_every_s: PositiveFloat = 120.0
     """Seconds between checkpoints."""
     runaway_c: PositiveFloat = 4000.0

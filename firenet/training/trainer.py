@@ -21,13 +21,15 @@ from firenet.losses.normalisation import fit_scaling, is_scaled
 from firenet.model import FireNet, save_checkpoint
 from firenet.model.checkpoint import Checkpoint
 from firenet.training.objective import Objective, Outcome
-from firenet.training.optimiser import Optimiser
+from firenet.training.optimiser import Optimiser, RunningMean
 from firenet.training.ranks import Ranks
 from firenet.training.run_folder import Progress, RunFolder
 from firenet.training.scene_cache import SceneCache
 from firenet.training.schedule import Sample, Schedule
 from firenet.training.settings import TrainSettings
 from firenet.training.split import Split
+
+FEWEST_WINDOWS = 2
 
 Metrics = dict[str, list[float]]
 """For the curves. A loss term has one value for each window of the update that it served, on any rank."""
@@ -92,6 +94,17 @@ def _seeded(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
+def windows_per_update(settings: TrainSettings, ranks: int, resumed: Checkpoint | None = None) -> int:
+    before = resumed.notes.get("windows_per_update") if resumed else None
+    windows = settings.windows_per_update or before or max(FEWEST_WINDOWS, ranks)
+    if windows % ranks:
+        raise FireNetError(
+            f"An update's {windows} windows cannot be shared among {ranks} ranks. Start a number of ranks that "
+            "divides it, or a new run with another windows_per_update."
+        )
+    return windows
+
+
 class Trainer:
     """A model with its optimiser, its scenes and its progress. It writes nothing until `save`."""
 
@@ -104,23 +117,25 @@ class Trainer:
         self.model.trained_ranges = TrainedRanges.joined([model.trained_ranges, split.ranges])
         self.optimiser = Optimiser(model, settings.optimiser)
         self.optimiser.restore(saved)
-        share = (settings.windows_per_update or ranks.size) // ranks.size
+        share = windows_per_update(settings, ranks.size, resumed) // ranks.size
         self.positions = range(ranks.own * share, (ranks.own + 1) * share)
         self.replay = ReplayBuffer(saved, self.positions, device, model.fields)
         self.progress = Progress.at_start(settings, split, share * ranks.size)
         if resumed:
             self.progress = self.progress.resumed(resumed)
-        self.schedule, self.scenes = Schedule(split, settings, model.fields), SceneCache(model, split, settings)
+        self.schedule = Schedule(split, settings, model.fields)
+        self.scenes = SceneCache(model, split, settings, self.schedule.rotates)
         if not is_scaled(model) and not resumed and not settings.initial_weights:
             self.scenes.keep(first := self.schedule.scenes_at(0))
             fit_scaling(model, (self.scenes[number].targets for number in first), settings.loss)
+        self.mean = RunningMean(model, settings.optimiser.averaged_share, saved)
         self._loss: nn.Module = _WindowLoss(model, settings.loss, self.progress.balance)
         if ranks.size > 1:
             self._loss = DistributedDataParallel(self._loss)
 
     def objectives(self, samples: Sequence[Sample]) -> list[Objective]:
         """Waits for the samples' scenes, and starts on the scene that the next visit brings."""
-        update, visit = self.progress.update, self.settings.data.updates_per_visit
+        update, visit = self.progress.update, self.schedule.updates_per_visit
         self.scenes.keep(self.schedule.scenes_at(update) + self.schedule.scenes_at(update + visit))
         return [self.scenes[sample.scene] for sample in samples]
 
@@ -129,7 +144,7 @@ class Trainer:
         settings, progress, balance = self.settings, self.progress, self.progress.balance
         curriculum = settings.curriculum
         weights = balance.weights(settings.loss, progress.update, curriculum.scaled(settings.loss.ramp_updates))
-        reports = [report for own in self.ranks.gather(self._gradient(samples, objectives, weights)) for report in own]
+        reports = [report for own in self.ranks.gather(self.gradient(samples, objectives, weights)) for report in own]
         norm = self.optimiser.clip_gradient()
         rate = settings.optimiser.rate_at(progress.update, curriculum.updates)
         progress.update += 1
@@ -140,11 +155,12 @@ class Trainer:
             return self._skip("runaway")
         progress.skipped_in_a_row = 0
         self.optimiser.step(rate)
+        self.mean.add(progress.update)
         metrics: Metrics = defaultdict(list, learning_rate=[rate], gradient_norm=[norm])
         metrics["conservation_weight"] = [weights.get("conservation", 0.0)]
         for report in reports:
             balance.record(report.terms, settings.loss)
-            if report.one_step_loss is not None:
+            if report.one_step_loss is not None and settings.loss.plateau_updates:
                 balance.record_one_step(report.one_step_loss)
             for name, value in report.terms.items():
                 metrics[f"loss/{name}"].append(value)
@@ -152,7 +168,7 @@ class Trainer:
             balance.end_block(progress.update, settings.loss)
         return metrics
 
-    def _gradient(
+    def gradient(
         self, samples: Sequence[Sample], objectives: Sequence[Objective], weights: Mapping[str, float]
     ) -> list[Report]:
         self.model.zero_grad()
@@ -185,5 +201,5 @@ class Trainer:
         own = {name: tensor.cpu() for name, tensor in self.replay.tensors.items()}
         tensors = {name: tensor for part in self.ranks.gather(own) for name, tensor in part.items()}
         if self.ranks.leads:
-            tensors |= self.optimiser.tensors()
-            save_checkpoint(self.folder.last, self.model, tensors, asdict(self.progress), overwrite=True)
+            tensors |= self.optimiser.tensors() | self.mean.tensors()
+            save_checkpoint(self.folder.last, self.mean.model, tensors, asdict(self.progress), overwrite=True)

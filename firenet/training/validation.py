@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, takewhile
 from pathlib import Path
+from statistics import fmean
 
 import torch
 
@@ -13,21 +14,19 @@ from firenet.evaluation.measurements import Measurements, amounts, measure, meas
 from firenet.losses.targets import Targets
 from firenet.model import FireNet, Simulator, load_model, run_freely
 from firenet.model.checkpoint import Weights
+from firenet.physics import NEGLIGIBLE
 from firenet.scene import Scene, SceneLike, open_scene
 from firenet.training.hidden_faces import HiddenFaces
+from firenet.training.settings import TrainSettings
+from firenet.training.split import Split
 
 Ratios = dict[str, float | None]
 
-NEGLIGIBLE = {
-    "heat_released": 10e3,  # kJ
-    "heat_last": 10e3,  # kJ
-    "house_dose": 1e3,  # kJ
-    "time_above": 10.0,  # m²·s
-    "hot_volume_4m": 64.0,  # m³·s: one cell for a second
-    "plume_liveliness": 0.05,  # m/s
-}
-"""The amounts that are scored, by the start of their names, and the size under which each hardly matters."""
 WORST_DISTANCE = 10.0
+LARGEST_SHARE, MOST_VALIDATIONS = 0.1, 20
+"""Of a run's time, and in a run, unless `validate_every` is given."""
+VALIDATION_WORK = 2.0
+"""A step that is also measured, against a bare one."""
 
 
 def score(predicted: Mapping[str, float], true: Mapping[str, float]) -> float:
@@ -43,6 +42,29 @@ def score(predicted: Mapping[str, float], true: Mapping[str, float]) -> float:
         if name.startswith(start)
     ]
     return sum(distance if distance < WORST_DISTANCE else WORST_DISTANCE for distance in distances) / len(distances)
+
+
+def summary(results: Mapping[str, Ratios]) -> Ratios:
+    """Over the scenes: the mean score, and the mean factor by which the dose is off, where FDS gives a dose."""
+    doses = [ratio for found in results.values() if (ratio := found.get("house_dose_ratio")) is not None]
+    misses = [min(abs(math.log(ratio)), WORST_DISTANCE) if ratio > 0 else WORST_DISTANCE for ratio in doses]
+    return {
+        "score": fmean(found["score"] or 0.0 for found in results.values()),
+        "dose_factor": math.exp(fmean(misses)) if misses else None,
+    }
+
+
+def validation_interval(settings: TrainSettings, split: Split, windows: int, ranks: int) -> int:
+    """Updates from one validation to the next, or 0 for none at all. The last update is always one."""
+    curriculum = settings.curriculum
+    if settings.validate_every is not None:
+        at_the_end = curriculum.updates if split.held_out or settings.initial_weights else 0
+        return curriculum.scaled(settings.validate_every) if settings.validate_every else at_the_end
+    training = curriculum.work_left() * windows / ranks * fmean(split.files[path].corners for path in split.training)
+    sizes = [split.files[path].frames * split.files[path].corners for path in split.validation]
+    each = VALIDATION_WORK * max(sum(sizes[rank::ranks]) for rank in range(ranks))
+    count = int(LARGEST_SHARE * training / each) - 1  # the first also measures FDS, or scores the initial weights
+    return math.ceil(curriculum.updates / max(1, min(count, MOST_VALIDATIONS)))
 
 
 def one_step_errors(

@@ -9,10 +9,10 @@ from firenet.backends.conformance import relative_difference
 from firenet.benchmark import jobs
 from firenet.benchmark.bench import step_times
 from firenet.benchmark.layouts import generated_scenario
-from firenet.benchmark.meters import peak_bytes
 from firenet.benchmark.plain import PlainDomain
 from firenet.data import Domain, Runtime
 from firenet.grid.random_layout import random_grid
+from firenet.meters import peak_bytes
 from tests.support import BACKENDS, narrow_model, on_grid, stirred
 
 FP32 = Runtime(device="cpu", precision="fp32")

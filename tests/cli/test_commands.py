@@ -1,5 +1,6 @@
 import json
 import runpy
+import shutil
 import signal
 
 import pytest
@@ -56,19 +57,43 @@ def test_the_overfit_example_goes_through_every_stage_to_the_report(backend, tin
     require_backend(backend)
     changes = [f"scenes={tiny_scene.path}", f"output={tmp_path}", f"backend={backend}", f"model={json.dumps(NARROW)}"]
     stages = ["curriculum.scale=0.001"] if backend == "dense" else ["curriculum.stages=[{updates: 2, steps: 2}]"]
+    changes += ["windows_per_update=1"] * (backend != "dense")  # which spares it a second rank
     runpy.run_path("examples/overfit_one_scene.py")["main"]([*changes, *stages, "validate_every=0"])
     assert "Living plume" in capsys.readouterr().out
     assert (tmp_path / "fds_and_model.png").read_bytes().startswith(b"\x89PNG")
     assert "<html" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_each_part_of_the_passing_recipe_starts_from_the_one_before(tiny_scene, tmp_path):
-    example = runpy.run_path("examples/overfit_one_scene.py")
-    changes = {"scenes": [tiny_scene.path], "output": tmp_path, "validate_every": 0}
-    changes["curriculum.stages"] = [{"updates": 1, "steps": 1}]
-    result = example["train_in_parts"](example["PASSING"], changes, overwrite=False)
-    assert result.weights == tmp_path / "cabin_detail" / "last.safetensors"
-    assert result.settings.initial_weights == str(tmp_path / "cabin_refine" / "last.safetensors")
+def test_a_dry_run_plans_and_writes_nothing(run, tiny_scene, tiny_terrain_scene, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scenes = f"scenes=[{tiny_scene.path}, {tiny_terrain_scene.path}]"
+    command = "train", "cpu", scenes, f"model={json.dumps(NARROW)}", "data.cached_scenes=1", "--dry-run"
+    plan = json.loads(run(*command, "curriculum.cold_share=0", "--json")[1])
+    assert plan["scenes_by_stage"] == [2, 2, 2]
+    assert plan["windows_per_scene"]["fewest"] + plan["windows_per_scene"]["most"] == 2 * plan["updates"]
+    assert min(plan["hours"], plan["host_gib"], plan["disk_gib"]) > 0
+    assert "Peak memory" in run(*command)[1]
+    assert not list(tmp_path.iterdir())
+
+
+def test_designs_are_edited_and_predicted_in_the_order_given(run, tmp_path):
+    moved = tmp_path / "moved.fds"
+    assert run("edit", "examples/cabin.fds", "move=shed*,-4", "clear=2", "wind=4,265", "-o", moved)[0] == 0
+    assert "XB=13,17,5,10,0,3" in moved.read_text()
+    command = "predict", moved, "examples/cabin.fds", "--weights", "general", "--steps", 2, "--members", 2
+    rows = json.loads(run(*command, "--json")[1])
+    assert [row["design"] for row in rows] == [str(moved), "examples/cabin.fds"]
+    assert "west wall" in run(*command, "--parts")[1]
+    assert "would replace the input" in run(*command, "--report", moved, "--overwrite")[2]
+    for edit in ("clear=2,5", "moisture=0,08", "move=shed 1", "grow=1"):
+        assert "Cannot read the edit" in run("edit", moved, edit, "-o", tmp_path / "bad.fds")[2]
+
+
+def test_weights_are_evaluated_on_a_folder(run, tiny_scene, tmp_path):
+    shutil.copy(tiny_scene.path, tmp_path)
+    status, table, _ = run("evaluate", "general", tmp_path, "--members", 1, "--csv", tmp_path / "errors.csv")
+    assert (status, "median factor" in table, (tmp_path / "errors.csv").exists()) == (0, True, True)
+    assert "weights and a folder" in run("evaluate", tmp_path)[2]
 
 
 def test_the_demo_puts_the_right_heat_on_the_house(run, tmp_path):

@@ -149,3 +149,14 @@ def test_fire_from_nothing_fails_the_cold_start(tiny_scene, field, value, label)
 
     assert cold_start(NoChange(tiny_scene.scenario), tiny_scene.scenario, 12).status == "passed"
     assert failed_metrics(cold_start(Smouldering(tiny_scene.scenario), tiny_scene.scenario, 12)) == [label]
+
+
+def test_two_fires_that_are_both_out_agree_whatever_their_embers(minute):
+    def dying(ember):
+        return Doctored(minute, FIRST_MINUTE, hrrpuv=lambda values, frames: values * np.where(frames > 40, ember, 1))
+
+    both_out = evaluate(dying(1e-3), dying(1e-5))
+    assert [metric.status for metric in both_out.checks["2"].figures] == ["passed"] * 4
+    assert both_out.checks["2"].figures[0].note == "both fires are out"
+    assert evaluate(dying(0.5), dying(1e-5)).checks["2"].status == "failed"
+    assert [check.key for check in both_out.verdict if check.key in "89"] == []

@@ -20,12 +20,12 @@ from firenet.losses.targets import DeadZones, Targets, vapour_release
 from firenet.scene import Scene, write_scene
 from tests.support import narrow_model
 
-ZONES = DeadZones()
+ZONES = DeadZones(heat=0.1, fields=0.1)
 
 
 @pytest.fixture(scope="module")
 def truth(cabin_scene):
-    return Targets(cabin_scene, Domain(cabin_scene.scenario, Runtime(device="cpu")))
+    return Targets(cabin_scene, Domain(cabin_scene.scenario, Runtime(device="cpu")), default_zones=ZONES)
 
 
 @pytest.fixture(scope="module")
@@ -282,7 +282,8 @@ def test_each_term_counts_by_its_weight_whatever_its_size():
 
 
 def test_conservation_ramps_in_once_the_one_step_loss_levels_off():
-    balance, settings = Balance(), LossSettings()
+    assert Balance().weights(LossSettings(conservation=0.1), 5, 10)["conservation"] == 0.05
+    balance, settings = Balance(), LossSettings(plateau_updates=1, conservation=0.1)
     for update, loss in enumerate([1.0, 0.5, 0.4, 0.399], start=1):
         assert balance.weights(settings, update, 10)["conservation"] == 0
         balance.record_one_step(loss)

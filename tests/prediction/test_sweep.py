@@ -115,5 +115,5 @@ def test_winds_in_one_batch_give_what_they_give_one_by_one(weights, tiny_scene, 
         return [row["house_dose_mj"] for row in rows]
 
     alone = doses()
-    monkeypatch.setattr("firenet.prediction.sweep.BATCH_CORNERS", dict.fromkeys(("cpu", "cuda"), 4 * 3482))
+    monkeypatch.setattr("firenet.prediction.outcomes.BATCH_CORNERS", dict.fromkeys(("cpu", "cuda"), 4 * 3482))
     assert doses() == pytest.approx(alone, rel=1e-4)

@@ -24,5 +24,5 @@ def quick(tiny_scene, tmp_path):
         "loss": {"plateau_updates": 1, "ramp_updates": 4},
     }
     return lambda **changes: load_settings(
-        load_settings("full", base), {k.replace("__", "."): v for k, v in changes.items()}
+        load_settings("spec", base), {k.replace("__", "."): v for k, v in changes.items()}
     )

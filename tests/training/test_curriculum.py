@@ -5,18 +5,25 @@ from hypothesis import strategies as st
 
 from firenet import load_settings
 from firenet.fields import CORE
+from firenet.training import TrainSettings
 from firenet.training.curriculum import Curriculum, Stage
 from firenet.training.schedule import Schedule
 from firenet.training.split import split_scenes
+from firenet.training.validation import validation_interval
 
 
 def draws(curriculum, update, count=2000, frames=401):
     return [curriculum.draw(update, frames, np.random.default_rng(seed)) for seed in range(count)]
 
 
-def test_the_full_recipe_grows_its_windows_and_then_its_rollouts():
-    curriculum = load_settings("full").curriculum
-    assert curriculum == Curriculum()
+def test_the_presets_for_one_scene_and_for_many_are_the_default_recipe_on_another_budget():
+    for preset in ("cpu", "cabin", "full"):
+        own, default = load_settings(preset, {"curriculum.scale": 1}), TrainSettings()
+        assert (own.curriculum, own.loss, own.optimiser) == (default.curriculum, default.loss, default.optimiser)
+
+
+def test_the_specified_recipe_grows_its_windows_and_then_its_rollouts():
+    curriculum = load_settings("spec").curriculum
     assert [curriculum.stage_at(u).steps for u in (0, 9999, 10_000, 13_000, 16_000, 19_000, 22_000, 25_000)] == [
         1,
         1,
@@ -36,7 +43,9 @@ def test_the_full_recipe_grows_its_windows_and_then_its_rollouts():
 
 @pytest.mark.parametrize("share", [0.0, 0.35])
 def test_starts_are_uniform_but_for_the_early_share(share):
-    starts = np.array([window.start for window in draws(Curriculum(early_share=share), 0, 3000)])
+    starts = np.array(
+        [window.start for window in draws(Curriculum(early_share=share, early_s=22, cold_share=0), 0, 3000)]
+    )
     assert (starts.min(), starts.max()) == (0, 399)
     assert (starts <= 44).mean() == pytest.approx(share + (1 - share) * 45 / 400, abs=0.025)
 
@@ -51,7 +60,7 @@ def test_starts_are_uniform_but_for_the_early_share(share):
 )
 def test_a_window_never_leaves_its_scene(frames, steps, free_steps, pushforward, update):
     stage = Stage(updates=100, steps=steps, free_steps=free_steps, gradient_steps=4, pushforward=pushforward)
-    for window in draws(Curriculum(stages=[stage], early_share=0.3), update, 5, frames):
+    for window in draws(Curriculum(stages=[stage], early_share=0.3, cold_share=0), update, 5, frames):
         assert 0 <= window.start < window.targets[0] <= window.targets[-1] < frames
 
 
@@ -70,3 +79,25 @@ def test_many_scenes_are_visited_a_few_at_a_time(quick):
     assert windows.scenes_at(0) == windows.scenes_at(4)
     assert windows.scenes_at(5)[1:] == windows.scenes_at(0)[1:] != windows.scenes_at(10)[1:]
     assert sorted(windows.scenes_at(5 * visit)[visit % 3] for visit in range(10)) == list(range(10))
+
+
+@pytest.mark.parametrize("scale", [1, 20])
+def test_by_default_every_stage_draws_from_every_one_of_280_scenes(scale, quick):
+    run = load_settings("full", {"curriculum.scale": scale, "data.cached_scenes": 4})
+    schedule, first = Schedule(split_scenes(quick())._replace(training=list(range(280))), run, CORE), 0
+    for stage in run.curriculum.stages:
+        updates = range(first, first := first + run.curriculum.scaled(stage.updates))
+        assert len({scene for update in updates for scene in schedule.scenes_at(update)}) == 280
+
+
+@pytest.mark.parametrize(("held_out", "validations"), [(1, 20), (100, 3), (10_000, 1)])
+def test_validations_grow_rarer_as_they_grow_dearer(held_out, validations, quick):
+    split, run = split_scenes(quick()), load_settings("full", {"curriculum.scale": 1, "validate_every": None})
+    run = load_settings(run, {"curriculum.stages": [{"updates": 12_000, "steps": 1}]})
+    split = split._replace(held_out=split.training * held_out)
+    assert validation_interval(run, split, windows=2, ranks=1) == 12_000 / validations
+
+
+def test_past_the_pointwise_depth_a_rollout_is_scored_as_a_long_one():
+    curriculum = Curriculum(stages=[Stage(updates=9, steps=4, pushforward=[16])], pointwise_steps=8)
+    assert [draws(curriculum, update, 1)[0].kind for update in range(5)] == ["short", "short", "long", "long", "short"]

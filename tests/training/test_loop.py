@@ -37,7 +37,7 @@ from firenet.data.windows import read_frames
 from firenet.fields import CORE, GAS, Field, FieldSet
 from firenet.losses import LOSS_TERMS
 from firenet.losses.targets import Targets
-from firenet.model.checkpoint import read_checkpoint
+from firenet.model.checkpoint import average_models, read_checkpoint
 from firenet.scene import write_scene
 from firenet.training import hidden_faces
 from firenet.training.curriculum import Window
@@ -198,10 +198,11 @@ def test_training_learns_and_leaves_config_curves_and_best_weights(quick, tiny_s
 
 @pytest.mark.parametrize("kind", ["adamw", "soap"])
 def test_a_resumed_run_equals_an_uninterrupted_one_bit_for_bit(kind, quick, tmp_path):
-    whole = train(quick(optimiser__kind=kind, validate_every=4, output=tmp_path / "whole"))
+    optimiser = {"kind": kind, "averaged_share": 0.5}
+    whole = train(quick(optimiser=optimiser, validate_every=4, output=tmp_path / "whole"))
     assert whole.progress.balance.ramp_start is not None
     for until in (1, 3, 6, None):
-        resumed = train(quick(optimiser__kind=kind, validate_every=4), until=until)
+        resumed = train(quick(optimiser=optimiser, validate_every=4), until=until)
         assert resumed.finished == (until is None)
     assert_same_run(tmp_path / "whole", tmp_path / "run")
 
@@ -449,7 +450,7 @@ def test_a_run_that_0_3_0_stopped_ends_where_0_3_0_ended_it(tmp_path, monkeypatc
     (ours, _), (theirs, notes) = saved_state("stopped"), saved_state("whole")
     assert (result.finished, result.progress.best_update) == (True, notes["best_update"])
     assert result.progress.balance.sums == pytest.approx(notes["balance"]["sums"], rel=1e-2)
-    assert ours.keys() == theirs.keys()
+    assert {name for name in ours if not name.startswith("latest/")} == theirs.keys()
     assert relative_difference(ours["gas_head.output.weight"], theirs["gas_head.output.weight"]) < 1e-2
     torch.testing.assert_close(read_checkpoint(result.weights).weights, best)
 
@@ -522,3 +523,33 @@ def test_runs_that_differ_in_what_the_network_cannot_see_are_named_first(quick, 
     train(quick(scenes=[tiny_scene.path, tmp_path / "slow.h5"], output=tmp_path / "both"), until=0)
     assert "cannot see" in caplog.text
     assert "slow.h5" in caplog.text
+
+
+def test_local_ranks_train_as_one_process_does_and_pass_on_a_refusal(quick, tmp_path):
+    settings = quick(windows_per_update=2, curriculum__pointwise_steps=2, curriculum__cold_share=0.3)
+    two, one = train(settings, ranks=2), train(settings, {"output": tmp_path / "one"})
+    assert two.finished
+    assert relative_difference(*(load_model(run.weights).gas_head.output.weight for run in (two, one))) < 1e-3
+    with pytest.raises(FireNetError, match="other settings: seed"):
+        train(settings, {"seed": 1}, ranks=2)
+
+
+def test_held_out_scenes_are_scored_even_without_validation_during_the_run(quick, tiny_terrain_scene, tmp_path):
+    assert train(quick(validation_scenes=tiny_terrain_scene.path)).progress.best_update == 8
+    assert list(json.loads((tmp_path / "run/validation.json").read_text())) == [str(tiny_terrain_scene.path)]
+
+
+def test_fine_tuning_takes_the_shape_of_its_weights_and_says_when_it_did_harm(tiny_scene, tmp_path, capsys, caplog):
+    held_out = shutil.copy(tiny_scene.path, tmp_path / "held_out.h5")
+    changes = {"scenes": tiny_scene.path, "validation_scenes": held_out, "output": tmp_path / "run", "data.workers": 0}
+    result = train("finetune", changes | {"curriculum.scale": 0.002, "optimiser.learning_rate": 0.05})
+    assert result.settings.model == load_model("general").settings
+    before, after = result.progress.initial["score"], result.progress.best_score
+    assert f"score: {before:.3f} → {after:.3f}" in capsys.readouterr().err
+    assert "made the score worse" in caplog.text
+
+
+def test_the_weights_that_are_kept_are_the_mean_of_those_that_were_trained(quick, tmp_path):
+    plain = [load_model(train(quick(output=tmp_path / "plain"), until=update).weights) for update in (1, 2, 3)]
+    result = train(quick(optimiser__averaged_share=1), until=3)
+    torch.testing.assert_close(load_model(result.weights).state_dict(), average_models(plain).state_dict())

@@ -1,3 +1,4 @@
+from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -76,9 +77,13 @@ def test_a_bad_setting_is_named(text, overrides, message, tmp_path):
         load_settings(tmp_path / "bad.yaml", overrides)
 
 
-def test_the_manual_lists_every_setting():
+def test_the_manual_lists_every_setting_and_its_default():
     page = Path("docs/settings.md").read_text("utf-8")
     assert [name for name in setting_names(TrainSettings) if f"`{name}`" not in page] == []
+    for name in setting_names(TrainSettings):
+        default = reduce(getattr, name.split("."), TrainSettings())
+        if isinstance(default, int | float) and not isinstance(default, bool):
+            assert float(page.partition(f"| `{name}` |")[2].partition("|")[0]) == default, name
 
 
 def test_a_tilde_in_a_config_is_the_home_folder():

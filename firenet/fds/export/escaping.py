@@ -13,8 +13,3 @@ def one_line(text: str) -> str:
     """Without the line breaks that would start a record of their own, and short enough not to be split into two."""
     printable = "".join(character if character.isprintable() else " " for character in text)
     return printable.strip().encode()[:_LONGEST_LINE].decode(errors="ignore")
-
-
-def spreadsheet_text(text: str) -> str:
-    """Behind an apostrophe where a spreadsheet would take it for a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -61,6 +61,20 @@ def parse_with_lines(text: str, file_name: str) -> Iterator[tuple[InputRecord, s
         yield record, slice(start.start(), text.find("\n", position) + 1 or len(text))
 
 
+def assignments(source: str) -> list[tuple[str, slice]]:
+    """In the text of one record: each parameter's name, and where it stands with its values, up to the last of them."""
+    start = source.index("&") + len("&OBST")
+    body = _BODY.match(source, start)
+    assert body  # the pattern also matches nothing
+    found: list[tuple[str, slice]] = []
+    for token in _TOKEN.finditer(source, start, body.end()):
+        if token["name"]:
+            found.append((token["name"].upper(), slice(token.start("name"), token.end())))
+        elif token["value"] or token["nulls"]:
+            found[-1] = found[-1][0], slice(found[-1][1].start, token.end())
+    return found
+
+
 def _read_surface_names(record: InputRecord, text: str, start: int) -> None:
     """All that is read of a &GEOM, which can hold millions of vertices."""
     body = _BODY.match(text, start)

@@ -91,12 +91,18 @@ def insertion_time(deck: Deck, record: InputRecord) -> float:
 
 def read_vegetation(deck: Deck, grid: Grid) -> tuple[CellValues, list[InputRecord]]:
     """Particles that have a material and no held temperature, as dry kg/m³; and the records that place none."""
+    parts = plants(deck, grid)
+    return _summed(parts.values()), [record for record, part in parts.items() if not len(part.cells)]
+
+
+def plants(deck: Deck, grid: Grid) -> dict[InputRecord, CellValues]:
+    """The dry kg/m³ that each &INIT of vegetation places."""
     parts = {}
     for placement in placements(deck):
         if placement.is_vegetation:
             count, mass = _count(deck, placement, grid), read_particle(deck, placement.surface).dry_mass
             parts[placement.record] = CellValues(count.cells, mass * count.values)
-    return _summed(parts.values()), [record for record, part in parts.items() if not len(part.cells)]
+    return parts
 
 
 def _count(deck: Deck, placement: Placement, grid: Grid) -> CellValues:

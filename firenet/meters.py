@@ -3,6 +3,8 @@
 import math
 import os
 import platform
+import resource
+import sys
 import time
 from collections.abc import Callable, Mapping
 from itertools import accumulate
@@ -50,6 +52,11 @@ def peak_bytes(job: Callable[[], object], device: torch.device) -> int:
     assert profile.kineto_results is not None
     events = sorted((e for e in profile.kineto_results.events() if e.name() == "[memory]"), key=lambda e: e.start_ns())
     return max(accumulate((event.nbytes() for event in events), initial=0))
+
+
+def peak_host_bytes() -> int:
+    """Of this process so far. Linux counts it in KiB, and macOS in bytes."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def hardware(device: torch.device) -> str:
