@@ -21,9 +21,9 @@ DEVICES = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
 BACKENDS = REGISTERED.names()
 
 
-def require_backend(name):
+def require_backend(name, device=DEVICES[-1]):
     try:
-        REGISTERED[name]
+        REGISTERED[name].require_device(torch.device(device))
     except NotInstalledError as error:
         pytest.skip(str(error))
 

@@ -32,6 +32,10 @@ class Backend(ABC):
     def __init__(self, stencil: Stencil, device: torch.device) -> None:
         self.stencil, self.device = stencil, device
 
+    @classmethod  # noqa: B027 (optional)
+    def require_device(cls, device: torch.device) -> None:
+        """Optional. Raises `NotInstalledError` where the installed build cannot run on the device."""
+
     def layout(self) -> Int[np.ndarray, " row"]:
         """The point that each input row of `convolve` holds. Points may repeat; by default all come once, in order."""
         return np.arange(self.stencil.point_count)

@@ -11,9 +11,8 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from firenet.backends.interface import Backend
-from firenet.backends.optional import import_optional
+from firenet.backends.optional import NotInstalledError, import_optional
 from firenet.backends.switches import one_thread
-from firenet.errors import FireNetError
 from firenet.grid.halo import Stencil
 
 spconv = import_optional(
@@ -76,11 +75,7 @@ class SparseBackend(Backend):
 
     def __init__(self, stencil: Stencil, device: torch.device) -> None:
         super().__init__(stencil, device)
-        if device.type == "cuda" and spconv.ops.CPU_ONLY_BUILD:
-            raise FireNetError(
-                "This spconv is the CPU build. Choose the device cpu, or replace it: "
-                "pip uninstall spconv cumm, then pip install '.[sparse-cu126]' in FireNet's folder."
-            )
+        self.require_device(device)
         tiers = stencil.point_tiers()
         self._points = np.argsort(tiers, kind="stable")
         self._row_of_point = np.argsort(self._points)
@@ -88,6 +83,14 @@ class SparseBackend(Backend):
         indices = np.split(stencil.point_indices()[self._points], np.cumsum(self._tier_rows)[:-1])
         self._tiers = [_Tier(index, device) for index in indices]
         self.node_rows = torch.tensor(self._row_of_point[: stencil.node_count], device=device)
+
+    @classmethod
+    def require_device(cls, device: torch.device) -> None:
+        if device.type == "cuda" and spconv.ops.CPU_ONLY_BUILD:
+            raise NotInstalledError(
+                "This spconv is the CPU build. Choose the device cpu, or replace it: "
+                "pip uninstall spconv cumm, then pip install '.[sparse-cu126]' in FireNet's folder."
+            )
 
     @cached_property
     def neighbour_rows(self) -> Int[Tensor, "27 node"]:

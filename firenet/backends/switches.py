@@ -50,7 +50,10 @@ def arithmetic(precision: Precision) -> Iterator[None]:
     )
     rounds = precision == "tf32"
     switch("high" if rounds else "highest", rounds, ["tf32" if rounds else "ieee"] * len(newer))
+    summed_in_bf16 = backends.cuda.matmul.allow_bf16_reduced_precision_reduction
+    backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False  # cuBLAS may otherwise add partial sums in bf16
     try:
         yield
     finally:
         switch(*before)
+        backends.cuda.matmul.allow_bf16_reduced_precision_reduction = summed_in_bf16

@@ -80,7 +80,8 @@ def compare(
         rows.append(row)
         runtime = validated(Runtime, row | {"device": device, "precision": "fp32"}, "the comparison's options")
         try:
-            _ = BACKENDS[backend], weighted_sum(runtime.scatter)
+            BACKENDS[backend].require_device(place)
+            weighted_sum(runtime.scatter)
         except NotInstalledError as error:
             row["missing"] = str(error)
             continue

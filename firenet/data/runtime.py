@@ -1,6 +1,7 @@
 """How and where the model runs. None of this is part of the weights."""
 
 import os
+from pathlib import Path
 from typing import Self
 
 import torch
@@ -9,6 +10,8 @@ from firenet.backends import BACKENDS, Scatter
 from firenet.backends.switches import Precision
 from firenet.errors import FireNetError
 from firenet.records import Record
+
+DEVICE_FILES = Path("/dev")
 
 
 class Runtime(Record):
@@ -35,12 +38,28 @@ class Runtime(Record):
             raise FireNetError(f"There is no GPU for rank {index}. Start one rank for each GPU, or set device=cpu.")
         return torch.device("cuda", index)
 
+    def refuse_idle_gpu(self) -> None:
+        """Before long work, which would otherwise fall back on the CPU without a word."""
+        is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+        if (
+            self.device is None
+            and not is_hidden
+            and not torch.cuda.is_available()
+            and any(DEVICE_FILES.glob("nvidia[0-9]*"))
+        ):
+            build = f"needs a driver for CUDA {torch.version.cuda}" if torch.version.cuda else "is a CPU build"
+            raise FireNetError(
+                f"This machine has an NVIDIA GPU, and torch {torch.__version__} cannot use it: it {build}. Install a "
+                "torch that fits the driver (`nvidia-smi` shows its CUDA version), or set device=cpu."
+            )
+
     def on_this_device(self) -> Self:
         """With the GPU named by its index, because each thread has a current GPU of its own."""
         return self.model_copy(update={"device": str(self.torch_device())})
 
     def chosen_precision(self) -> Precision:
         on_gpu, backend_has_bf16 = self.torch_device().type == "cuda", BACKENDS[self.backend].supports_bf16
+        BACKENDS[self.backend].require_device(self.torch_device())
         if self.precision == "bf16" and not backend_has_bf16:
             raise FireNetError(f"The {self.backend} backend has no bf16. Choose the precision fp32 or auto.")
         if self.precision == "tf32" and not on_gpu:

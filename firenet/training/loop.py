@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from firenet.errors import FireNetError
 from firenet.files import atomic_path
 from firenet.interrupts import stop_requests
+from firenet.meters import hardware
 from firenet.model import FireNet, load_model, save_checkpoint
 from firenet.model.checkpoint import model_of, read_checkpoint
 from firenet.training.config import load_settings
@@ -144,6 +145,7 @@ def train(
     calling script again, so its own work must stand under `if __name__ == "__main__":`.
     """
     settings = load_settings(config, overrides)
+    settings.refuse_idle_gpu()
     if ranks != 1:
         if model is not None:
             raise FireNetError("Several ranks cannot train one model in place. Register its network, or use torchrun.")
@@ -185,6 +187,8 @@ def _train_as_rank(settings: TrainSettings, overwrite: bool, until: int | None, 
         if ranks.leads:
             folder.begin(settings, overwrite)
             monitor = stack.enter_context(Monitor(folder.curves, settings.curriculum, trainer.progress))
+            where = f"{hardware(settings.torch_device())}, in {settings.chosen_precision()}"
+            monitor.say(f"Training on {where}" + f", as one of {ranks.size} ranks" * (ranks.size > 1))
         trainer.save()
         every = validation_interval(settings, split, trainer.progress.windows_per_update, ranks.size)
         try:

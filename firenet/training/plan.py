@@ -48,6 +48,7 @@ def plan_training(
     if ranks < 1:
         raise FireNetError(f"Cannot plan for {ranks} ranks. Give one or more.")
     settings = load_settings(config, overrides)
+    settings.refuse_idle_gpu()
     precision, split, device = settings.chosen_precision(), split_scenes(settings), settings.torch_device()
     model = first_model(settings, split.common_fields(settings.extra_fields))
     split.require_fields(model.fields.by_name)

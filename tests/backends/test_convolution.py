@@ -34,7 +34,7 @@ def assert_same_with_gradients(ours, theirs, inputs):
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(("seed", "size"), [(0, 1.0), (1, 0.8)])
 def test_blocks_with_their_halo_equal_conv3d_on_the_undivided_grid(backend, device, seed, size):
-    require_backend(backend)
+    require_backend(backend, device)
     torch.manual_seed(seed)
     grid = Grid.of_gas(random_grid(seed, (size, 3 * size)).blocks)
     grid = Grid.of_gas(

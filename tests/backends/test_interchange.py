@@ -36,7 +36,7 @@ def outputs_and_gradients(scenario, frame, runtime):
 @pytest.mark.parametrize("choice", OTHERS, ids=str)
 @pytest.mark.parametrize("layout", ["tiny", 0, 1])
 def test_outputs_and_all_gradients_equal_those_of_dense(choice, layout, device, tiny_scene):
-    require_backend(choice["backend"]) if "backend" in choice else pytest.importorskip("torch_scatter")
+    require_backend(choice["backend"], device) if "backend" in choice else pytest.importorskip("torch_scatter")
     scenario, frame = tiny_scene.scenario, tiny_scene.frame(8)
     if layout != "tiny":
         scenario = on_grid(scenario, random_grid(layout), layout)

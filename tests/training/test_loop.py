@@ -553,3 +553,14 @@ def test_the_weights_that_are_kept_are_the_mean_of_those_that_were_trained(quick
     plain = [load_model(train(quick(output=tmp_path / "plain"), until=update).weights) for update in (1, 2, 3)]
     result = train(quick(optimiser__averaged_share=1), until=3)
     torch.testing.assert_close(load_model(result.weights).state_dict(), average_models(plain).state_dict())
+
+
+def test_a_gpu_that_torch_cannot_use_is_not_passed_over_in_silence(quick, tmp_path, monkeypatch, capsys):
+    (tmp_path / "nvidia0").touch()
+    monkeypatch.setattr("firenet.data.runtime.DEVICE_FILES", tmp_path)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    with pytest.raises(FireNetError, match=r"cannot use it.*device=cpu"):
+        train(quick(device=None))
+    train(quick(device="cpu"), until=0)
+    assert "threads, in fp32" in capsys.readouterr().err
