@@ -77,7 +77,7 @@ def to_xarray(
     fields: str | Sequence[str] | None = None,
     block: int | None = None,
     cell_size_m: float | None = None,
-    frames: slice = slice(None),
+    frames: slice | int | Sequence[int] = slice(None),
 ) -> Any:
     """Gas fields over time, x, y and z: a `DataArray` for one name, or else a `Dataset`, by default of all.
 
@@ -87,11 +87,11 @@ def to_xarray(
     xarray, scene = _extra("xarray"), open_scene(scene)
     scene.require_gas()
     names = [fields] if isinstance(fields, str) else fields or [field.name for field in scene.fields.gas]
-    chosen, grid, numbers = (
-        [_field(scene, name, "corner") for name in names],
-        scene.scenario.grid,
-        range(len(scene))[frames],
-    )
+    chosen, grid = [_field(scene, name, "corner") for name in names], scene.scenario.grid
+    try:
+        numbers = np.atleast_1d(np.arange(len(scene))[frames]).tolist()
+    except IndexError as error:
+        raise FireNetError(f"{scene.path} has the frames 0 to {len(scene) - 1}. Give some of those.") from error
     if block is None:
         if (
             not 0
@@ -111,7 +111,7 @@ def to_xarray(
     else:
         own = grid.blocks[block]
         axes = [low + own.cell_size * np.arange(corners) for low, corners in zip(own.origin, own.corners, strict=True)]
-    coordinates = {"time": ("time", scene.times[frames], {"units": "s"})}
+    coordinates = {"time": ("time", scene.times[numbers], {"units": "s"})}
     coordinates |= {name: (name, axis, {"units": "m"}) for name, axis in zip("xyz", axes, strict=True)}
     arrays = {}
     for field in chosen:

@@ -68,7 +68,10 @@ def predict(
             print(repr(rows), end="")
             for row in (row for row in rows if row["parts"] and (parts or len(rows) == 1)):
                 print_rows(row["parts"], PART_COLUMNS | {"name": row["design"]})
-            say(f"Means of {members} members, by the weights {weights}. Brackets hold 90% intervals.")
+            for note in rows.notes:
+                say(f"note: {note}")
+            brackets = " Brackets hold 90% intervals." * rows.has_intervals
+            say(f"Means of {members} members, by the weights {weights}.{brackets}")
         if report:
             from firenet.prediction.report import write_design_report
 

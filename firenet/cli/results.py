@@ -70,7 +70,9 @@ def evaluate(
     from firenet.evaluation.evaluator import input_files
 
     options: dict[str, Any] = {"backend": backend, "device": device, "precision": precision}
-    if truth is None or Path(truth).is_dir():
+    is_weights = Path(prediction).suffix == ".safetensors" or any(Path(prediction).glob("*.safetensors"))
+    is_weights |= (DATA / f"{prediction}.safetensors").is_file() and not (DATA / f"{prediction}.h5").is_file()
+    if truth is None or is_weights or Path(truth).is_dir():
         weights, scenes = (weights, prediction) if truth is None else (weights or prediction, truth)
         if not weights or (truth and weights != prediction) or twin or phase_edge or ablation or cost or report:
             raise FireNetError(

@@ -14,11 +14,17 @@ import numpy as np
 from firenet.errors import FireNetError
 from firenet.fds import edits
 from firenet.fds.export.escaping import file_stem, one_line
+from firenet.fds.house import HOUSE_COMMENT, HOUSE_LINE
 from firenet.fds.input.deck import Deck
+from firenet.fds.input.obstructions import obstruction_names
 from firenet.fds.input.rewriting import Rewrite
 from firenet.fds.scenario import Names, listed, scenario_of
 from firenet.files import atomic_path, claim_output
+from firenet.grid.blocks import Cell
 from firenet.scene import Scenario, SceneLike, open_scene
+
+NOTICED_SHARE = 0.1
+_SNAPS_BACK = "it snaps back to the same cells. Move it further"
 
 
 class Design:
@@ -31,20 +37,20 @@ class Design:
         self.changes: tuple[str, ...] = ()
         self._house, self._ignore = listed(house), listed(ignore)
         if isinstance(source, Path | str) and Path(source).suffix.lower() == ".fds":
-            self._path, given = Path(source), None
-            self._read(Deck(source))
+            deck, given = Deck(source), None
         else:
             given = source if isinstance(source, Scenario) else open_scene(source).scenario
-            self._path = Path(f"{file_stem(given.name)}.fds")
-            self._read(Deck(self._path, given.input_text), given)
-        self._stem, self._folder, self._name = self._path.stem, self._path.parent.absolute(), ""
+            deck = Deck(f"{file_stem(given.name)}.fds", given.input_text)
+        self._path, self._files, self._folder, self._name = deck.path, deck.files, deck.path.parent.absolute(), ""
+        self._read(deck, given)
         if given and (given.wind, len(given.sources)) != (self.scenario.wind, len(self.scenario.sources)):
             raise FireNetError(f"{given.name} no longer is what its input says. Make the design first, and edit that.")
 
-    def _read(self, deck: Deck, before: Scenario | None = None) -> None:
-        """The house stays that of `before`, where the default choice would now be another."""
+    def _read(self, deck: Deck, before: Scenario | None) -> None:
+        """The house stays what is left of that of `before`, where the choice would now be another."""
         self.text: str = deck.text
-        wanted = before.house_names if before else []
+        known = before.house_names if before else []
+        wanted = [name for name in known if name in obstruction_names(deck)] or known
         try:
             self.scenario = scenario_of(deck, self._house, self._ignore)
             if not wanted or self.scenario.house_names == wanted:
@@ -57,7 +63,7 @@ class Design:
 
     @property
     def name(self) -> str:
-        return self._name or ", ".join(self.changes) or self._stem
+        return self._name or ", ".join(self.changes) or self._path.stem
 
     def named(self, name: str) -> Self:
         """The same design, under this name in tables and reports."""
@@ -82,12 +88,29 @@ class Design:
             raise FireNetError(f"With {change}: {error}") from error
         return other
 
+    def _mark(self, mark: str, cause: str) -> None:
+        """Where an edit has not done what it seems to, that is said, and stays in the design's name."""
+        logging.getLogger("firenet").warning("warning: %s: %s", self.changes[-1], cause)
+        self.changes = (*self.changes[:-1], f"{self.changes[-1]} ({mark})")
+
     def _said_if_unchanged(self, before: "Design", cause: str) -> Self:
         ours, theirs = (_cells_of(design.scenario) for design in (self, before))
         if len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs)):
-            logging.getLogger("firenet").warning("warning: %s: %s", self.changes[-1], cause)
-            self.changes = (*self.changes[:-1], f"{self.changes[-1]} (same cells)")
+            self._mark("same cells", cause)
         return self
+
+    def _with_fireline(self, change: str, offset_m: tuple[float, ...], strength: float, length: float) -> Self:
+        other = self._edited(change, edits.change_fireline, self.scenario, offset_m, strength, length)
+        found_mj, expected_mj = other.scenario.source_energy_mj, strength * length * self.scenario.source_energy_mj
+        if strength != 1 and not expected_mj:
+            raise FireNetError(f"{self._path} prescribes no heat to scale. Add a heat source or a burner.")
+        if abs(found_mj - expected_mj) > NOTICED_SHARE * expected_mj:
+            cause = "Part of it lies in a solid, outside the meshes or under an earlier vent, or did before"
+            other._mark(
+                f"{found_mj / expected_mj:.0%} of its heat",
+                f"it gives {found_mj:,.0f} MJ, not {expected_mj:,.0f}. {cause}",
+            )
+        return other
 
     def _require_standing(self, before: "Design", added: str | None = None) -> Self:
         standing = [
@@ -103,11 +126,16 @@ class Design:
     def move(self, building: str, dx_m: float = 0.0, dy_m: float = 0.0, dz_m: float = 0.0) -> Self:
         """Move the obstructions whose IDs match, wildcards included, with the vents, holes and gauges on them."""
         offset = dx_m, dy_m, dz_m
-        moved = self._edited(f"{building} {_offset_text(offset)}", edits.move_building, building, offset)
+        moved = self._edited(f"{building} {_offset_text(offset)}", edits.move_building, self.scenario, building, offset)
         moved._require_standing(self)
-        return (
-            moved._said_if_unchanged(self, "it snaps back to the same cells. Move it further") if any(offset) else moved
-        )
+        (volume, undersides), (old_volume, old_undersides) = (_bulk(design.scenario) for design in (moved, self))
+        cell_m = self.scenario.grid.cell_sizes.min()
+        if abs(volume - old_volume) > cell_m**3 / 2:
+            cause = "It reaches into another obstruction or out of the meshes, or snaps to other cells"
+            moved._mark(f"{volume - old_volume:+.3g} m³", f"the buildings' volume changes. {cause}")
+        if undersides > old_undersides + cell_m**2 / 2 and not dz_m:
+            moved._mark("off the ground", "part of it now hangs in the air. Lower it with dz_m")
+        return moved._said_if_unchanged(self, _SNAPS_BACK) if any(offset) else moved
 
     def add(self, building: str, xb: tuple[float, ...], surface: str = "INERT") -> Self:
         """Add a box with the bounds `xb`, in m, and a &SURF of the input. It is not part of the house."""
@@ -116,7 +144,7 @@ class Design:
         )
 
     def remove(self, building: str) -> Self:
-        return self._edited(f"no {building}", edits.remove_building, building)
+        return self._edited(f"no {building}", edits.remove_building, self.scenario, building)
 
     def clear_fuel(self, distance_m: float) -> Self:
         """Make the ground bare, and remove every plant, within this distance of the house as seen from above."""
@@ -141,17 +169,15 @@ class Design:
     def move_fireline(self, dx_m: float = 0.0, dy_m: float = 0.0) -> Self:
         """Move every heat source, burner and ignitor."""
         offset = dx_m, dy_m, 0.0
-        moved = self._edited(f"fireline {_offset_text(offset)}", edits.change_fireline, self.scenario, offset, 1, 1)
-        return (
-            moved._said_if_unchanged(self, "it snaps back to the same cells. Move it further") if any(offset) else moved
-        )
+        moved = self._with_fireline(f"fireline {_offset_text(offset)}", offset, 1, 1)
+        return moved._said_if_unchanged(self, _SNAPS_BACK) if any(offset) else moved
 
     def scale_fireline(self, strength: float = 1.0, length: float = 1.0) -> Self:
         """Multiply its heat per m² or m³, or stretch it about its middle along x or y, whichever is longer."""
         for name, factor in (("strength", strength), ("length", length)):
             _require(name, factor, "a factor above 0", factor > 0)
         change = f"fireline ×{strength:g}" + f" and ×{length:g} as long" * (length != 1)
-        return self._edited(change, edits.change_fireline, self.scenario, (0.0, 0.0, 0.0), strength, length)
+        return self._with_fireline(change, (0.0, 0.0, 0.0), strength, length)
 
     def with_wind(self, speed_m_s: float, direction_deg: float) -> Self:
         """A steady wind, as in `Scenario.with_wind`."""
@@ -168,11 +194,11 @@ class Design:
         for record in (record for record in deck["INIT"] if "BULK_DENSITY_FILE" in record):
             voxels = self._folder / record.text("BULK_DENSITY_FILE")
             rewrite.set(record, {"BULK_DENSITY_FILE": os.path.relpath(voxels, path.absolute().parent)})
-        comments = [f"Made from {self._path.name} with: {', '.join(self.changes) or 'no change'}"]
-        comments += [f"Give FireNet the house: --house '{name}'" for name in self._house]
-        header = "".join(f"! {one_line(comment).replace('&', 'and')}\n" for comment in comments)
-        with claim_output(path, overwrite, [self._folder / self._path.name]), atomic_path(path, overwrite) as scratch:
-            scratch.write_text(header + rewrite.text(), "utf-8")
+        comments = ["! " + one_line(f"Made from {self._path.name} with: {', '.join(self.changes) or 'no change'}")]
+        comments += [HOUSE_COMMENT + name for name in self._house]
+        text = HOUSE_LINE.sub("", rewrite.text()) if self._house else rewrite.text()
+        with claim_output(path, overwrite, self._files), atomic_path(path, overwrite) as scratch:
+            scratch.write_text("\n".join([*comments, text]), "utf-8")
         return path
 
 
@@ -184,6 +210,13 @@ def _require(name: str, value: float, wanted: str, holds: bool) -> None:
 def _offset_text(offset_m: tuple[float, ...]) -> str:
     parts = [f"{value:+g} m in {axis}" for axis, value in zip("xyz", offset_m, strict=True) if value]
     return " and ".join(parts) or "in place"
+
+
+def _bulk(scenario: Scenario) -> tuple[float, float]:
+    """The buildings' volume in m³, and the area of all that looks down in m²."""
+    grid = scenario.grid
+    volume = (grid.size_of_cells(np.flatnonzero(grid.cell_kind == Cell.SOLID)) ** 3).sum()
+    return float(volume), float(scenario.face_areas[scenario.faces.orientation == -3].sum())
 
 
 def _cells_of(scenario: Scenario) -> list[np.ndarray]:

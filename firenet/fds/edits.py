@@ -9,19 +9,19 @@ from jaxtyping import Bool, Float, Int
 from scipy.spatial import KDTree
 
 from firenet.errors import FireNetError
-from firenet.fds.input.bounds import Bounds, all_copies, enclosing, read_bounds
+from firenet.fds.input.bounds import Bounds, all_copies, enclosing, place_of
 from firenet.fds.input.burning import is_burner
 from firenet.fds.input.deck import Deck
 from firenet.fds.input.materials import read_layers, thickness
 from firenet.fds.input.obstructions import obstruction_names
+from firenet.fds.input.particles import placements
 from firenet.fds.input.record import FIRST, InputRecord
 from firenet.fds.input.rewriting import Rewrite, Value
 from firenet.fds.input.sources import plants, volume_sources
+from firenet.grid.blocks import Cell
 from firenet.grid.faces import Role
 from firenet.scene.scenario import Scenario
 
-TOUCHING_M = 0.05
-"""A vent, hole or device this close to a building belongs to it. Devices are often set a little off their wall."""
 WIDEST_PLANT_M = 15.0
 _SAME_M = 1e-6
 _NEAREST_FOOTPRINTS = 8
@@ -35,24 +35,29 @@ def _matching(deck: Deck, names: Sequence[str], pattern: str, kind: str) -> list
     return found
 
 
-def _place(record: InputRecord) -> Bounds | None:
-    if "XB" in record:
-        return read_bounds(record)
-    return np.transpose([record.numbers("XYZ", 3)] * 2) if "XYZ" in record else None
-
-
-def _building(deck: Deck, pattern: str) -> list[InputRecord]:
+def _building(deck: Deck, scenario: Scenario, pattern: str) -> list[InputRecord]:
     """Its obstructions, and the vents, holes and devices on it. The ground under it is not among them."""
-    own = [deck["OBST"][number] for number in _matching(deck, obstruction_names(deck), pattern, "obstruction")]
-    boxes, fittings = all_copies(deck, own)[0], []
+    names = obstruction_names(deck)
+    own, (boxes, source) = _matching(deck, names, pattern, "obstruction"), all_copies(deck, deck["OBST"])
+    is_own, is_house = np.isin(source, own), np.isin(np.array(names)[source], scenario.house_names)
+    extent, fittings = enclosing(boxes[is_own]), []
+    cell_m = scenario.grid.cell_sizes[scenario.obstructions.block[np.isin(scenario.obstructions.name, own)]].max(
+        initial=0
+    )
     for record in (*deck["VENT"], *deck["HOLE"], *deck["DEVC"]):
-        if (place := _place(record)) is None or (record.group == "DEVC" and "IOR" not in record):
+        if (place := place_of(record)) is None or (record.group == "DEVC" and "IOR" not in record):
             continue
-        probe = np.stack([place.mean(axis=1)] * 2, axis=1) if record.group == "HOLE" else place
-        within = (boxes[..., 0] - TOUCHING_M <= probe[:, 0]) & (probe[:, 1] <= boxes[..., 1] + TOUCHING_M)
-        if (within.all(axis=1) & (probe[2, 1] > boxes[:, 2, 0])).any():
+        # FDS snaps a vent to the nearest plane, and finds a device's wall from the cell that holds it.
+        reach, centre = cell_m if record.group == "DEVC" else cell_m / 2, place.mean(axis=1)
+        holds = ((boxes[..., 0] - reach <= centre) & (centre <= boxes[..., 1] + reach)).all(axis=1)
+        holds &= place[2, 1] > boxes[:, 2, 0] - reach * (record.integer("IOR", 0) == -3)
+        if 0 < abs(side := record.integer("IOR", 0)) <= 3:
+            holds &= np.abs(boxes[:, abs(side) - 1, int(side > 0)] - centre[abs(side) - 1]) <= reach
+        holds &= is_house if (holds & is_house).any() else True  # on a shared wall, it is the house's
+        fits = ((extent[:, 0] - reach <= place[:, 0]) & (place[:, 1] <= extent[:, 1] + reach)).all()
+        if (holds & is_own).any() and (fits or record.group == "HOLE"):
             fittings.append(record)
-    return own + fittings
+    return [deck["OBST"][number] for number in own] + fittings
 
 
 def _transform(
@@ -68,13 +73,13 @@ def _transform(
     rewrite.set(record, changes)
 
 
-def move_building(deck: Deck, rewrite: Rewrite, pattern: str, offset_m: Sequence[float]) -> None:
-    for record in _building(deck, pattern):
+def move_building(deck: Deck, rewrite: Rewrite, scenario: Scenario, pattern: str, offset_m: Sequence[float]) -> None:
+    for record in _building(deck, scenario, pattern):
         _transform(rewrite, record, np.array(offset_m))
 
 
-def remove_building(deck: Deck, rewrite: Rewrite, pattern: str) -> None:
-    removed = _building(deck, pattern)
+def remove_building(deck: Deck, rewrite: Rewrite, scenario: Scenario, pattern: str) -> None:
+    removed = _building(deck, scenario, pattern)
     first = deck["OBST"].index(removed[0])
     for record, name in zip(deck["OBST"][first:], obstruction_names(deck)[first:], strict=True):
         if "ID" not in record:  # its name counts the records before it, and must not pass to another
@@ -93,6 +98,15 @@ def add_building(deck: Deck, rewrite: Rewrite, name: str, xb: Sequence[float], s
 
 def _face_bounds(scenario: Scenario, faces: Int[np.ndarray, " n"]) -> Bounds:
     return scenario.faces.bounds(scenario.grid)[faces].round(6)
+
+
+def _ground_under_buildings(scenario: Scenario) -> Bounds:
+    grid = scenario.grid
+    solid = np.flatnonzero(grid.cell_kind == Cell.SOLID)
+    centres, half = grid.cell_centres(solid), grid.size_of_cells(solid)[:, None] / 2
+    below = grid.cells_at(centres - 1.01 * half * (0, 0, 1))
+    stands = (below < 0) | (grid.cell_kind[below] == Cell.TERRAIN)
+    return np.stack([centres - half, centres + half * (1, 1, -1)], axis=2)[stands].round(6)
 
 
 def _near_house(scenario: Scenario, points: Float[np.ndarray, "n 3"], distance_m: float) -> Bool[np.ndarray, " n"]:
@@ -130,9 +144,13 @@ def clear_fuel(deck: Deck, rewrite: Rewrite, scenario: Scenario, distance_m: flo
         raise FireNetError(f"{deck.path} has no house to clear around. Say which obstructions it is, with --house.")
     grid, faces = scenario.grid, scenario.faces
     fuel = np.flatnonzero((faces.role == Role.GROUND_FUEL) & ~faces.is_house)
-    cleared = fuel[_near_house(scenario, faces.centres(grid)[fuel], distance_m)]
-    for box in _merged(_face_bounds(scenario, cleared)):
-        rewrite.add("VENT", {"XB": box, "SURF_ID": "INERT"}, first=True)  # FDS keeps a face's first vent
+    built_on = _ground_under_buildings(scenario)  # which a later edit may lay open
+    boxes = np.concatenate([_face_bounds(scenario, fuel), built_on])
+    sides = np.concatenate([faces.orientation[fuel], np.full(len(built_on), 3)])
+    near = _near_house(scenario, boxes.mean(axis=2), distance_m)
+    for side in np.unique(sides[near]):
+        for box in _merged(boxes[near & (sides == side)]):
+            rewrite.add("VENT", {"XB": box, "IOR": side, "SURF_ID": "INERT"}, first=True)  # a face's first vent counts
     for record, plant in plants(deck, grid).items():
         near = _near_house(scenario, centres := grid.cell_centres(plant.cells), distance_m)
         if near.any() and not near.all() and np.ptp(centres[:, :2], axis=0).max() > WIDEST_PLANT_M:
@@ -151,6 +169,8 @@ def _with_front_layer(surface: InputRecord, name: str, value: float) -> dict[str
 
 def change_fuel(deck: Deck, rewrite: Rewrite, pattern: str, moisture: float | None, load_kg_m2: float | None) -> None:
     beds = [surface for surface in deck["SURF"] if any(layer.is_bed for layer in read_layers(deck, surface)[:1])]
+    if pattern != "*" and load_kg_m2 is None:  # live plants are far wetter than beds, and so change only by name
+        beds += dict.fromkeys(own.surface for own in placements(deck) if own.is_vegetation and own.surface not in beds)
     for number in _matching(deck, [bed.text("ID") for bed in beds], pattern, "fuel bed"):
         bed = beds[number]
         if moisture is not None:
@@ -182,7 +202,7 @@ def change_fireline(
 ) -> None:
     placed, burners = _fireline(deck, scenario)
     if any(offset_m) or length != 1:
-        places = np.array([place for place in map(_place, placed) if place is not None] or np.zeros((1, 3, 2)))
+        places = np.array([place for place in map(place_of, placed) if place is not None] or np.zeros((1, 3, 2)))
         extent, factor = enclosing(places), np.ones(3)
         factor[np.ptp(extent[:2], axis=1).argmax()] = length
         for record in (*placed, *(burner for burner in burners if "XYZ" in burner)):
@@ -207,7 +227,7 @@ def change_wind(deck: Deck, rewrite: Rewrite, scenario: Scenario, speed_m_s: flo
         )
     steady = scenario.with_wind(speed_m_s, direction_deg).wind
     values: dict[str, Value] = {"SPEED": steady.speed.y[0], "DIRECTION": direction_deg}
-    replaced = ("RAMP_SPEED_T", "RAMP_DIRECTION_T", "U0", "V0", "U_STAR", *values)
+    replaced = ("RAMP_SPEED_T", "RAMP_DIRECTION_T", "U0", "V0", "U_STAR", "SIGMA_THETA", *values)
     for record in deck["WIND"]:
         rewrite.set(record, dict.fromkeys(replaced) | (values if record is deck["WIND"][-1] else {}))
     if not deck["WIND"]:

@@ -1,5 +1,6 @@
 """Which obstructions are the house: those that the user names, or else those whose properties say so."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -12,6 +13,10 @@ from scipy.sparse.csgraph import connected_components
 from firenet.errors import FireNetError
 from firenet.fds.walls import UP, Walls
 from firenet.grid.faces import Role
+
+HOUSE_COMMENT = "! FireNet's house: "
+"""In an input file, the rest of such a line stands for a `--house` where none is given."""
+HOUSE_LINE = re.compile(rf"^{HOUSE_COMMENT}(.*\S).*\n?", re.MULTILINE)
 
 
 class House(NamedTuple):

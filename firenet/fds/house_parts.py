@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from firenet.fds.input.bounds import all_copies
+from firenet.fds.input.bounds import all_copies, enclosing, place_of
 from firenet.fds.input.deck import Deck
+from firenet.fds.input.record import InputRecord
 from firenet.scene.scenario import Scenario
 
 SIDES = {-1: "west wall", 1: "east wall", -2: "south wall", 2: "north wall", 3: "roof", -3: "undersides"}
@@ -31,6 +32,27 @@ def house_parts(scenario: Scenario) -> list[HousePart]:
     return [part for part in (*parts, *_named_parts(scenario, house)) if len(part.faces)]
 
 
+def _is_gauge(record: InputRecord) -> bool:
+    return any(word in record.text("QUANTITY") for word in ("HEAT FLUX", "RADIOMETER"))
+
+
+def unplaced_names(scenario: Scenario) -> list[str]:
+    """Of the named vents and gauges at the house that are none of its parts, since they are on none of its faces."""
+    if not (is_house := scenario.faces.is_house).any():
+        return []
+    deck, placed = Deck(scenario.name, scenario.input_text), {part.name for part in house_parts(scenario)}
+    extent, reach = (
+        enclosing(scenario.faces.bounds(scenario.grid)[is_house]),
+        np.sqrt(scenario.face_areas[is_house].max()),
+    )
+    names = []
+    for record in (*deck["VENT"], *filter(_is_gauge, deck["DEVC"])):
+        if "ID" in record and record.text("ID") not in placed and (place := place_of(record)) is not None:
+            near = (extent[:, 0] - reach <= place[:, 0]) & (place[:, 1] <= extent[:, 1] + reach)
+            names += [record.text("ID")] * bool(near.all() and place[2, 1] > extent[2, 0])
+    return names
+
+
 def _named_parts(scenario: Scenario, house: Int[np.ndarray, " n"]) -> Iterator[HousePart]:
     deck, faces = Deck(scenario.name, scenario.input_text), scenario.faces
     centres, across = faces.centres(scenario.grid)[house], faces.normals[house] != 0
@@ -45,7 +67,7 @@ def _named_parts(scenario: Scenario, house: Int[np.ndarray, " n"]) -> Iterator[H
         covered[name] = covered.get(name, False) | inside.all(axis=1)
     yield from (HousePart(name, "vent", house[on]) for name, on in covered.items())
     for number, record in enumerate(deck["DEVC"], 1):
-        if "HEAT FLUX" in record.text("QUANTITY") and "XYZ" in record and "IOR" in record:
+        if _is_gauge(record) and "XYZ" in record and "IOR" in record:
             offsets = np.abs(centres - record.numbers("XYZ", 3))
             on = (offsets <= half * (1 + across) + _SAME_M).all(axis=1)
             on &= faces.orientation[house] == record.integer("IOR")

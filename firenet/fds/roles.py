@@ -19,7 +19,10 @@ def find_terrain(
     has_fuel = np.array([surface.fuel_load > 0 for surface in surfaces])
     terrain = np.zeros(len(house), bool)
     terrain[boxes.name[is_bed[boxes.surfaces[:, -1]]]] = True
-    terrain[boxes.name[faces.box[(faces.box >= 0) & (faces.orientation == UP) & is_bed[faces.surface]]]] = True
+    bedded = faces.box[(faces.box >= 0) & (faces.orientation == UP) & is_bed[faces.surface]]
+    # A doorway's hole leaves a flat sill on the floor, which takes the ground's fuel.
+    is_sill = (boxes.high[:, 2] == 0) & np.isin(boxes.name, boxes.name[boxes.high[:, 2] > 0])
+    terrain[boxes.name[bedded[~is_sill[bedded]]]] = True
 
     size = grid.cell_sizes[boxes.block, None]
     low, high = grid.origins[boxes.block] + boxes.low * size, grid.origins[boxes.block] + boxes.high * size

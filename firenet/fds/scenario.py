@@ -11,7 +11,7 @@ from jaxtyping import Bool, Int
 from firenet.errors import FireNetError
 from firenet.fds.burners import Burner, burner_source, read_burners
 from firenet.fds.geometry import Geometry
-from firenet.fds.house import House, default_house, faces_of, named_house
+from firenet.fds.house import HOUSE_LINE, House, default_house, faces_of, named_house
 from firenet.fds.input.burning import burning_law
 from firenet.fds.input.catalogue import INERT, SurfaceCatalogue
 from firenet.fds.input.deck import Deck
@@ -119,7 +119,7 @@ def assemble(deck: Deck, walls: Walls, house: Names, unmodelled: Iterable[str]) 
         surfaces[number] = read_surface(deck, records[number], ambient_c)
 
     names, fuel = obstruction_names(deck), fuel_roles(walls, surfaces)
-    named = named_house(names, listed(house), str(deck.path))
+    named = named_house(names, listed(house) or HOUSE_LINE.findall(deck.text), str(deck.path))
     terrain = find_terrain(walls, surfaces, named)
     found = _house_as_named(deck, walls, named) if named.any() else default_house(walls, fuel, terrain, names)
     role = face_roles(walls, fuel, terrain, found.faces)

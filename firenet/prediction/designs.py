@@ -39,7 +39,24 @@ class Prediction(list[Row]):
 
     def __init__(self, rows: Iterable[Row], ensembles: Sequence[Ensemble], inputs: Sequence[Path] = ()) -> None:
         super().__init__(rows)
-        self.ensembles, self.inputs = ensembles, inputs
+        self._pairs, self.inputs = list(zip(self, ensembles, strict=True)), inputs
+
+    def __getitem__(self, index: Any) -> Any:
+        rows = super().__getitem__(index)
+        return Prediction(rows, self.ensembles[index], self.inputs) if isinstance(index, slice) else rows
+
+    @property
+    def ensembles(self) -> list[Ensemble]:
+        """In the rows' present order."""
+        return [next(ensemble for own, ensemble in self._pairs if own is row) for row in self]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for row in self for note in row["notes"]))
+
+    @property
+    def has_intervals(self) -> bool:
+        return any(row[name] for row in self for name in INTERVAL_KEYS.values())
 
     def table(self) -> list[dict[str, str]]:
         """The headline figures, as text."""
@@ -69,7 +86,7 @@ def change_text(change: Row | None) -> str:
 
 
 def _headline(row: Row, compares: bool) -> dict[str, str]:
-    peak, lit = row["peak_flux_kw_m2"], row["first_ignition_s"]
+    peak, lit, chance = row["peak_flux_kw_m2"], row["first_ignition_s"], row["ignition_probability"]
     return {
         "design": row["design"] + " (extrapolated)" * bool(row["extrapolated"]),
         "dose, MJ": _with_interval(row, DOSE),
@@ -77,7 +94,7 @@ def _headline(row: Row, compares: bool) -> dict[str, str]:
         "peak flux, kW/m²": "–" if peak is None else f"{value_text(peak)} at {row['peak_flux_s']:g} s",
         "time above 40, m²·s": _with_interval(row, "time_above_40_m2_s"),
         "heat, MJ": _with_interval(row, "heat_released_mj"),
-        "ignition": f"{row['ignition_probability']:.0%}" + ("" if lit is None else f" at {lit:g} s"),
+        "ignition": ("–" if chance is None else f"{chance:.0%}") + ("" if lit is None else f" at {lit:g} s"),
     }
 
 
@@ -149,6 +166,11 @@ def predict(
         if length != lengths[0]:
             row["warnings"].append(
                 f"{row['design']} is not compared with the first, whose length differs. Give --steps"
+            )
+        if set(row["house"]) - set(rows[0]["house"]):
+            more = ", ".join(name for name in row["house"] if name not in rows[0]["house"])
+            row["warnings"].append(
+                f"in {row['design']}, {more} counts as the house too. If it should not, give --house"
             )
     log_warnings(rows)
     return Prediction(rows, ensembles, input_files(*sources, weights))

@@ -11,7 +11,7 @@ from firenet.data.calibration import SCALES, Calibration, ignition_probability
 from firenet.data.member import Member
 from firenet.errors import FireNetError
 from firenet.evaluation.measurements import Measurements
-from firenet.fds.house_parts import house_parts
+from firenet.fds.house_parts import house_parts, unplaced_names
 from firenet.fields import STEP_S
 from firenet.grid.faces import Role
 from firenet.grid.levels import Shift
@@ -86,6 +86,16 @@ class Ensemble:
             row[name] = calibration.interval(key, outcomes[key]) if calibration and key in outcomes else None
         ignites = outcomes.get("ignites")
         row["ignition_probability"] = ignition_probability(ignites, calibration) if ignites else 0.0
+        beds = np.array([surface.surface_volume_ratio > 0 for surface in self.scenario.surfaces])
+        if ((self.scenario.faces.role == Role.GROUND_FUEL) & ~beds[self.scenario.faces.surface]).any():
+            row["ignition_probability"] = None
+            row["warnings"].append("ignition is not known: a wall burns by pyrolysis, without an ignition temperature")
+        if names := unplaced_names(self.scenario):
+            row["warnings"].append(
+                f"{', '.join(names)}: on no face of the house, and so left out. A vent must cover a face's centre, and "
+                "a gauge needs XYZ and IOR"
+            )
+        row |= {"house": self.scenario.house_names, "notes": list(self.scenario.notes)}
         row["members"] = {key: [own[key] for own in rows] for key in (*SCALES, "first_ignition_s")}
         row["parts"] = []
         for part in house_parts(self.scenario):

@@ -24,7 +24,7 @@ from firenet.files import atomic_path, claim_output
 from firenet.model import Simulator, save_checkpoint
 from firenet.model.checkpoint import Weights, calibration_of, tensors_checksum
 from firenet.prediction.ensemble import INTERVAL_KEYS, MEMBERS, Ensemble, require_members
-from firenet.prediction.outcomes import Row, outcome
+from firenet.prediction.outcomes import Row, log_warnings, outcome
 from firenet.progress import progress_bar
 from firenet.scene import Scene, SceneLike
 from firenet.tables import rows_text, write_csv
@@ -181,6 +181,7 @@ def evaluate_weights(
     simulator = Simulator(weights, [], backend, device, precision, extrapolate=True)
     checked, calibration = _checked(scenes, simulator), calibration_of(simulator.model)
     paths, known, rows = [path for path, *_ in checked], {}, []
+    warnings: dict[str, None] = {}
     for path in find_scenes(training) or paths:
         with Scene(path) as scene:
             require_fds_run(scene, "a training run")
@@ -189,6 +190,7 @@ def evaluate_weights(
         itself = [own for own in calibration.runs if own.true == run.true] if calibration else []
         ours = ensemble.row(calibration.without(itself[0]) if calibration and itself else calibration)
         note = "it trained these weights" if has_trained else "; ".join(ours["extrapolated"])
+        warnings |= dict.fromkeys(line for line in ours["warnings"] if line not in ours["extrapolated"])
         if has_trained:
             logging.getLogger("firenet").warning("warning: %s is not held out: %s", path.name, note)
         row = {"scene": path.stem, "seconds": run.seconds}
@@ -200,6 +202,7 @@ def evaluate_weights(
             row[f"baseline_{key}"] = fmean(guesses) if guesses else None
         row |= {"fds_first_ignition_s": true["first_ignition_s"], "first_ignition_s": ours["first_ignition_s"]}
         rows.append(row | {"ignition_probability": ours["ignition_probability"], "note": note})
+    log_warnings([{"extrapolated": [], "warnings": warnings}])
     made_by = {key: ours[key] for key in ("weights", "weights_checksum", "firenet_version")}
     baseline = f"the mean of the {'training' if training else 'other held-out'} scenes that last as long"
     return HeldOutErrors(rows, baseline, made_by, input_files(weights, *paths, *known))

@@ -1,5 +1,6 @@
 """What-if studies: one lot under many winds or edits, reduced to what the house receives."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any, cast
@@ -59,6 +60,10 @@ def sweep_designs(
     """
     if lone := [key for key, own in values.items() if isinstance(own, str) or not isinstance(own, Iterable)]:
         raise FireNetError(f"{lone[0]} has nothing to sweep. Give a list of its values.")
+    try:
+        inspect.signature(edit).bind(**values)
+    except TypeError as error:
+        raise FireNetError(f"The edit takes {inspect.signature(edit)}: {error}. Name the values as it does.") from error
     combinations = [dict(zip(values, own, strict=True)) for own in product(*values.values())]
     prediction = predict([edit(**combination) for combination in combinations], weights, **options)
     for row, combination in zip(prediction, combinations, strict=True):

@@ -92,7 +92,8 @@ class _Trial:
     def __init__(self, model: FireNet, settings: TrainSettings, split: Split, schedule: Schedule, folder: Path) -> None:
         self._settings, self._split, self._folder, self._device = settings, split, folder, settings.torch_device()
         by_size = sorted(split.training, key=lambda path: -split.files[path].corners)
-        count = schedule.cached_scenes + schedule.rotates  # the next one is prepared beside the others
+        updates = np.linspace(0, settings.curriculum.updates - 1, 50).astype(int).tolist()
+        count = max(len(schedule.scenes_held(update, range(windows_per_update(settings, 1)))) for update in updates)
         held = [by_size[round(place)] for place in np.linspace(0, len(by_size) - 1, count)]
         self._files = [split.files[path] for path in held]
         changes = {"output": folder, "data.table_cache": None, "data.cached_scenes": count}

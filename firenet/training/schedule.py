@@ -56,15 +56,23 @@ class Schedule(Dataset[Sample | FireNetError]):
         if not self.rotates:
             return list(range(count))
         first = update // self.updates_per_visit
-        # Each scene keeps its place in the list for as long as it stays, so that a rollout can stay on it.
+        # Each scene keeps its place in the list for as long as it stays, so that cold windows can stay on it.
         visits = (divmod(first + (slot - first) % slots, count) for slot in range(slots))
         return [_shuffled(self._settings.seed, lap, count)[place] for lap, place in visits]
+
+    def scenes_held(self, update: int, positions: range) -> list[int]:
+        """Those that it draws from, the next visit's, and those of the rollouts that are being carried on."""
+        scenes, curriculum = self.scenes_at(update), self._settings.curriculum
+        if self.rotates:
+            turns = range(update, min(update + len(curriculum.stage_at(update).pushforward), curriculum.updates))
+            scenes += [self.window_at(turn, position)[0] for turn in turns for position in positions]
+        return list(dict.fromkeys(scenes + self.scenes_at(update + self.updates_per_visit)))
 
     def window_at(self, update: int, position: int) -> tuple[int, Window, int]:
         """The scene's number, the window and its seed."""
         first_update = self._settings.curriculum.turn_at(update).first_update
         random = np.random.default_rng([self._settings.seed, _WINDOW, first_update, position])
-        scenes = self.scenes_at(update)
+        scenes = self.scenes_at(first_update)  # a rollout keeps its scene to its end
         scene = int(random.choice(scenes))
         window = self._settings.curriculum.draw(update, self._split.files[self._split.training[scene]].frames, random)
         if window.kind == "cold":  # these carry on from each other too, and so must keep to one scene

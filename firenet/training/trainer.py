@@ -135,8 +135,7 @@ class Trainer:
 
     def objectives(self, samples: Sequence[Sample]) -> list[Objective]:
         """Waits for the samples' scenes, and starts on the scene that the next visit brings."""
-        update, visit = self.progress.update, self.schedule.updates_per_visit
-        self.scenes.keep(self.schedule.scenes_at(update) + self.schedule.scenes_at(update + visit))
+        self.scenes.keep(self.schedule.scenes_held(self.progress.update, self.positions))
         return [self.scenes[sample.scene] for sample in samples]
 
     def update(self, samples: Sequence[Sample], objectives: Sequence[Objective]) -> Metrics:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from firenet import Design, FireNetError, read_scenario
-from firenet.fds.house_parts import house_parts
+from firenet.fds.house_parts import house_parts, unplaced_names
 from firenet.grid.faces import Role
 
 CABIN = Path("examples/cabin.fds")
@@ -167,3 +167,51 @@ def test_a_record_keeps_its_comments_and_a_scene_can_be_edited(edited, cabin_sce
 def test_a_bad_edit_is_refused_with_its_cause(edit, message, lot):
     with pytest.raises(FireNetError, match=message):
         edit(lot)
+
+
+def test_a_written_design_keeps_its_house_through_further_edits(lot, tmp_path):
+    walled = lot.add("wall", (12, 13, 4, 12, 0, 2)).write(tmp_path / "walled.fds")
+    again = Design(walled).remove("house 2").write(tmp_path / "again.fds")
+    assert read_scenario(walled).house_area_m2 == lot.scenario.house_area_m2
+    assert read_scenario(again).house_names == ["house 1"]
+
+
+def test_a_doorway_down_to_the_floor_does_not_turn_the_house_into_terrain(edited):
+    assert read_scenario(edited("&TAIL", "&HOLE XB=23,24,7,8,0,2 /\n&TAIL")).house_names == ["house 1", "house 2"]
+
+
+def test_clearing_and_moving_give_the_same_in_either_order(lot):
+    assert_same(
+        lot.clear_fuel(6).move("shed 1", -4).scenario.faces, lot.move("shed 1", -4).clear_fuel(6).scenario.faces
+    )
+
+
+@pytest.mark.parametrize(
+    ("edit", "mark"),
+    [
+        (lambda lot: lot.move_fireline(-3), "(50% of its heat)"),
+        (lambda lot: lot.scale_fireline(length=3), "(76% of its heat)"),
+        (lambda lot: lot.move("shed 1", 4), "(-30 m³)"),
+        (lambda lot: lot.move("house 2", -2), "(off the ground)"),
+    ],
+)
+def test_an_edit_that_does_less_or_more_than_it_says_is_marked(edit, mark, lot, caplog):
+    assert edit(lot).name.endswith(mark)
+    assert "warning" in caplog.text
+
+
+def test_a_shed_against_the_house_leaves_it_its_window_and_a_tall_vent_moves_with_the_house(edited):
+    more = (
+        "&VENT ID='tall', XB=24,28,5,5,3,5, SURF_ID='INERT' /\n&VENT ID='slit', XB=29,29,6,6.3,1,2, SURF_ID='INERT' /"
+    )
+    lot = Design(edited("XB=17,21,5,10", "XB=19,23,5,10", "&TAIL", more + FITTINGS))
+    for design in (lot.remove("shed 1"), lot.move("house*", 2)):
+        assert {"window", "gauge", "tall"} < {part.name for part in house_parts(design.scenario)}
+        assert unplaced_names(design.scenario) == ["slit"]
+
+
+def test_a_lot_without_fire_can_be_edited_and_an_included_file_is_never_replaced(edited, tmp_path):
+    (tmp_path / "shed.fds").write_text(SHED)
+    lot = Design(edited("&INIT", "INIT", SHED, "&CATF OTHER_FILES='shed.fds' /")).move("shed 1", -1)
+    with pytest.raises(FireNetError, match="would replace the input"):
+        lot.write(tmp_path / "shed.fds", overwrite=True)

@@ -71,6 +71,7 @@ def test_the_report_shows_names_as_text_and_says_what_made_it(two, tmp_path):
     assert two[0]["weights_checksum"][:12] in page
     assert (page.count("data:image/png"), page.count("west wall")) == (3, 2)
     assert len(repr(two)) < 1500
+    assert two[1:].ensembles == two.ensembles[1:]
 
 
 def test_every_design_is_checked_before_any_is_run(lot, monkeypatch):

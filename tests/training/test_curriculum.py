@@ -101,3 +101,15 @@ def test_validations_grow_rarer_as_they_grow_dearer(held_out, validations, quick
 def test_past_the_pointwise_depth_a_rollout_is_scored_as_a_long_one():
     curriculum = Curriculum(stages=[Stage(updates=9, steps=4, pushforward=[16])], pointwise_steps=8)
     assert [draws(curriculum, update, 1)[0].kind for update in range(5)] == ["short", "short", "long", "long", "short"]
+
+
+def test_a_rollout_keeps_its_scene_while_the_others_change(quick):
+    run = quick(
+        data={"cached_scenes": 2, "updates_per_visit": 1},
+        curriculum__stages=[{"updates": 12, "steps": 1, "pushforward": [1, 6]}],
+    )
+    split = split_scenes(run)
+    schedule = Schedule(split._replace(training=split.training * 50), run, CORE)
+    (scene,) = {schedule.window_at(update, 0)[0] for update in range(1, 12, 2)}
+    assert scene not in schedule.scenes_at(11)
+    assert all(scene in schedule.scenes_held(update, range(1)) for update in range(12))

@@ -20,6 +20,12 @@ def read_bounds(record: InputRecord) -> Bounds:
     return np.sort(np.reshape(record.numbers("XB", 6), (3, 2)))
 
 
+def place_of(record: InputRecord) -> Bounds | None:
+    if "XB" in record:
+        return read_bounds(record)
+    return np.transpose([record.numbers("XYZ", 3)] * 2) if "XYZ" in record else None
+
+
 def vent_plane(record: InputRecord, within: Bounds) -> Bounds:
     bounds = within.copy()
     if planes := [axis for axis, letter in enumerate("XYZ") if f"PB{letter}" in record]:

@@ -16,8 +16,9 @@ class Deck:
     def __init__(self, path: Path | str, text: str | None = None) -> None:
         """With `text`, which is that of an earlier deck, no file is read."""
         self.path = Path(path)
-        self.texts: list[str] = []
+        self.texts: list[str] = [] if text is None else [text]
         """Of the file itself, then of each one that it includes."""
+        self.files: list[Path] = []
         self._groups: dict[str, list[InputRecord]] = defaultdict(list)
         self._named: dict[str, dict[str, InputRecord]] = {}
         self.text = self._splice(self.path, (), "Give the path of an FDS input file.") if text is None else text
@@ -30,6 +31,7 @@ class Deck:
 
     def _splice(self, path: Path, parents: tuple[Path, ...], mend: str) -> str:
         self.texts.append(text := read_text(path, mend))
+        self.files.append(path.absolute())
         if len(self.texts) > limits.INCLUDED_FILES or sum(map(len, self.texts)) > limits.TEXT_BYTES:
             raise FireNetError(
                 f"{self.path} includes more than the limit of {limits.INCLUDED_FILES:,} files or "
