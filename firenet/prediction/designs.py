@@ -80,9 +80,8 @@ def change_text(change: Row | None) -> str:
     if not change:
         return "–"
     size = f"{change['ratio'] - 1:+.0%}" if change["ratio"] else f"{change['difference_mj']:+.3g} MJ"
-    if change["resolved"] is None:
-        return f"{size}, {'members agree' if change['members_agree'] else 'not resolved'}"
-    return f"{size}, {'resolved' if change['resolved'] else 'not resolved'}"
+    verdict = "resolved" if change["resolved"] else "unproven" if change["members_agree"] else "within scatter"
+    return f"{size}, {verdict}"
 
 
 def _headline(row: Row, compares: bool) -> dict[str, str]:
