@@ -16,6 +16,7 @@ from firenet.interrupts import never_swallowed
 
 DATA = Path(__file__).parent / "shipped"
 _SCRATCH, _LOCK = ".*.partial", "firenet.lock"
+_RETRIES = 10
 
 
 class _Claims(threading.local):
@@ -135,7 +136,15 @@ def _scratch_folder(output: Path, label: str) -> Iterator[Path]:
 @contextmanager
 def _locked_until_removed(folder: Path, wait_s: float) -> Iterator[Path]:
     lock = FileLock(folder / _LOCK, timeout=wait_s)
-    lock.acquire()
+    for _ in range(_RETRIES):
+        # Until it is locked, another process can take the folder for an abandoned one and remove it.
+        with suppress(FileNotFoundError):
+            lock.acquire()
+            if (folder / _LOCK).exists():
+                break
+            lock.release()
+    else:
+        lock.acquire()
     try:
         yield folder
     finally:

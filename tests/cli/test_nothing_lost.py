@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
 import pytest
@@ -14,7 +15,7 @@ import pytest
 from firenet.errors import FireNetError
 from firenet.fds import import_case
 from firenet.fds.case import Case
-from firenet.files import DATA, atomic_path
+from firenet.files import DATA, atomic_path, claim_output
 
 WAITING_IMPORT = """
 import pathlib, sys, time
@@ -237,3 +238,14 @@ def test_memory_that_runs_out_all_the_same_gets_one_line(run, tiny_case, tmp_pat
 
 def test_the_command_tells_its_version(run):
     assert run("--version")[:2] == (0, f"firenet {version('firenet')}\n")
+
+
+def test_writers_in_one_folder_never_take_each_others_scratch_for_abandoned(tmp_path):
+    def write(name):
+        for _ in range(300):
+            with claim_output(tmp_path / name, True), atomic_path(tmp_path / name, True) as scratch:
+                scratch.write_text(name)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write, "abc"))
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "a", "b": "b", "c": "c"}

@@ -260,7 +260,7 @@ def test_twins_set_the_dead_zones(truth, tiny_scene, tmp_path):
         twins.append(Scene(tmp_path / f"{gas}.h5"))
     domain = Domain(tiny_scene.scenario, Runtime(device="cpu"))
     walls_only, with_gas = (Targets(tiny_scene, domain, twins=[twin]).dead_zones for twin in twins)
-    assert (walls_only.dose, walls_only.heat) == (pytest.approx(0.2), ZONES.heat)
+    assert (walls_only.dose, walls_only.heat) == (pytest.approx(0.2), DeadZones().heat)
     assert with_gas.heat == pytest.approx(0.097, abs=0.002)  # a little under a tenth, for the 1% of the peak
     assert 0 < with_gas.fields < with_gas.heat < with_gas.flux_distribution < 0.2
 
@@ -269,7 +269,7 @@ def test_fds_own_twins_give_dead_zones_of_a_few_percent(truth, shared_scene):
     walls_only = Targets(truth.scene, truth.domain, twins=[shared_scene("cabin_twin4")]).dead_zones
     assert (walls_only.dose, walls_only.time_above) == pytest.approx((0.046, 0.064), abs=0.005)
     with_gas = Targets(truth.scene, truth.domain, twins=[shared_scene("cabin_twin1")]).dead_zones
-    assert all(0.01 < spread < 0.2 and spread != getattr(ZONES, name) for name, spread in with_gas)
+    assert all(0.01 < spread < 0.2 and spread != getattr(DeadZones(), name) for name, spread in with_gas)
 
 
 def test_each_term_counts_by_its_weight_whatever_its_size():

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from firenet import FireNetError, Simulator, predict_outcome, read_scenario, rollout, sweep_wind
+from firenet import FireNetError, read_scenario, rollout, sweep_wind
 from firenet.evaluation import measure
 from firenet.fds import check_input
-from firenet.model import save_checkpoint
+from firenet.model import load_model, save_checkpoint
 from firenet.prediction import outcome
 from firenet.scene.forcing import Ramp, Wind
 from tests.support import knowing, narrow_model
@@ -79,14 +79,18 @@ def test_the_sweep_example_draws_and_keeps_an_earlier_plot(example, weights, tin
         example("wind_sweep", *arguments)
 
 
-def test_the_held_out_example_shows_fds_the_model_and_the_mean(example, weights, tiny_scene, capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")
-    example("held_out", weights, "--held-out", tiny_scene.path, "--training", tiny_scene.path)
-    fds, model, mean = (line.split()[-4:] for line in capsys.readouterr().out.splitlines() if "tiny" in line)
-    assert fds == mean
-    assert float(model[1]) == pytest.approx(
-        predict_outcome(Simulator(weights, tiny_scene.scenario))["house_dose_mj"], 0.01
-    )
+def test_the_defensible_space_example_plots_intervals_and_writes_its_best_design(tmp_path):
+    example = runpy.run_path("examples/defensible_space.py")
+    example["main"].__globals__.update(GAPS_M=[4], CLEARED_M=[6])
+    example["main"](tmp_path)
+    assert (tmp_path / "dose.png").read_bytes().startswith(b"\x89PNG")
+    assert "XB=15,19,5,10,0,3" in (tmp_path / "best.fds").read_text()
+
+
+def test_lots_that_are_written_for_some_weights_are_known_to_them(example, tmp_path):
+    example("write_lots", tmp_path, "--count", 2, "--first", 5000, "--known-to", "general")
+    ranges = load_model("general").trained_ranges
+    assert [ranges.beyond(read_scenario(path), 60) for path in tmp_path.glob("*/*.fds")] == [[], []]
 
 
 def test_written_scenarios_are_usable_and_include_one_without_fire(example, tmp_path):
