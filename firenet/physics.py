@@ -79,7 +79,7 @@ def density(celsius: Float[Array, "..."]) -> Float[Array, "..."]:
     return PRESSURE_OVER_GAS_CONSTANT / (celsius + KELVIN)
 
 
-def conserved_densities(gas: Mapping[str, Float[Array, "..."]], ambient_c: float) -> dict[str, Float[Array, "..."]]:
+def conserved_densities(gas: Mapping[str, Float[Array, "..."]], ambient_c: Array) -> dict[str, Float[Array, "..."]]:
     """What Σ φV·x turns into the totals HRR (kW), E_s (kJ) and M_Z (kg)."""
     gas_density = density(gas["temperature"])
     return {

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from scipy import sparse
 from torch import Tensor
 
-from firenet.backends.linear_map import LinearMap, Scatter
+from firenet.backends.linear_map import LinearMap, Scatter, Spread
 from firenet.backends.operations import large_empty
 from firenet.grid.halo import Stencil
 from firenet.registry import Registry
@@ -82,8 +82,7 @@ class HaloConvolution:
         padding = np.concatenate([np.full(stencil.node_count, -1), stencil.halo_padding])[layout]
         outside = np.flatnonzero(padding >= 0)
         self._chunks = [(c, slice(*outside.searchsorted([c.rows.start, c.rows.stop]))) for c in backend.chunks()]
-        self._outside = torch.tensor(outside, device=device)
-        self._padding_of_row = torch.tensor(padding[outside], device=device)
+        self._outside = Spread(padding, device)
         self.padding_is_ground = torch.tensor(stencil.padding_is_ground, device=device)[:, None]
 
     def __call__(
@@ -96,16 +95,14 @@ class HaloConvolution:
     ) -> Float[Tensor, "node out"]:
         """In fp32, with `residual` added. `padding` holds the values outside the domain."""
         features, weight, bias = (tensor.to(self.dtype) for tensor in (features, weight, bias))
-        # Cast after it is spread over the rows, so that its gradient, a sum over thousands of them, is taken in fp32.
-        padding = padding.index_select(0, self._padding_of_row).to(self.dtype)
         if torch.is_grad_enabled() or not self._chunks:
-            rows = self._gather(features).index_add_(0, self._outside, padding)
-            nodes = self.backend.convolve(rows, weight, bias)
+            nodes = self.backend.convolve(self._gather(features, padding, self._outside), weight, bias)
             return nodes.float() if residual is None else residual + nodes
+        padding = self._outside.values(padding).to(self.dtype)
         nodes = large_empty(len(features), len(weight), torch.float32)
         for chunk, outside in self._chunks:
             rows = self._gather.some_rows(features, chunk.rows)
-            rows.index_add_(0, self._outside[outside] - chunk.rows.start, padding[outside])
+            rows.index_add_(0, self._outside.rows[outside] - chunk.rows.start, padding[outside])
             part = nodes[chunk.nodes].copy_(chunk.convolve(rows, weight, bias))
             if residual is not None:
                 part += residual[chunk.nodes]

@@ -1,9 +1,9 @@
-"""Pointwise operations, tuned for large scenes on a CPU, where memory traffic is the cost.
+"""Pointwise operations, tuned for large scenes, where memory traffic is the cost.
 
 Each gives the result of the plain PyTorch expression, and leaves its arguments as they are.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from itertools import chain
 from typing import Any, TypeVar, cast
@@ -13,13 +13,14 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from firenet.backends.compiling import call_compiled, compiles
 from firenet.backends.linear_map import LinearMap
 
 CACHED_VALUES = 2**18
 WIDEST_NARROW_NORM = 32
 _TORCH_ROW_WISE = (nn.Linear, nn.Identity, nn.GroupNorm, nn.RMSNorm, nn.GELU, nn.SiLU, nn.ReLU, nn.Tanh, nn.ModuleList)
 
-Function = TypeVar("Function", bound=Callable[..., Tensor])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _in_cpu_rollout(values: Tensor) -> bool:
@@ -37,27 +38,50 @@ def large_empty(rows: int, channels: int, dtype: torch.dtype) -> Float[Tensor, "
     return torch.from_numpy(np.empty((rows, channels * dtype.itemsize), np.uint8)).view(dtype)
 
 
-def _treats_rows_alone(module: nn.Module) -> bool:
-    """Known only of FireNet's own modules and a few of torch's. A hook expects to see all rows, once."""
-    return all(
+def is_built_in(module: nn.Module) -> bool:
+    """FireNet's own modules and a few of torch's, unchanged. A hook expects to be called once, with all rows."""
+    hooked = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
+    return not hooked and all(
         (type(part) in _TORCH_ROW_WISE or type(part).__module__.startswith("firenet."))
-        and not (part._forward_hooks or part._forward_pre_hooks)
+        and not (part._forward_hooks or part._forward_pre_hooks or part._backward_hooks or part._backward_pre_hooks)
+        and not any(callable(getattr(type(part), name, None)) for name in vars(part))
         for part in module.modules()
     )
 
 
+def _first_tensor(arguments: Sequence[Any]) -> Tensor:
+    return next(argument for argument in arguments if isinstance(argument, Tensor))
+
+
+def _all_built_in(arguments: Sequence[Any]) -> bool:
+    return all(is_built_in(argument) for argument in arguments if isinstance(argument, nn.Module))
+
+
+def fused(function: Function) -> Function:
+    """Marks a function of `[row, …]` tensors that a GPU compiles into a few kernels, on a large scene."""
+
+    @wraps(function)
+    def maybe_compiled(*arguments: Any) -> Any:
+        rows = _first_tensor(arguments).shape[0]
+        if not torch.compiler.is_compiling() and compiles(rows) and _all_built_in(arguments):
+            return call_compiled(function, rows, *arguments)
+        return function(*arguments)
+
+    return cast(Function, maybe_compiled)
+
+
 def row_wise(function: Function) -> Function:
-    """Marks a function of `[row, …]` tensors that treats each row alone, so that it may be run on chunks of rows.
+    """As `fused`, for a function that treats each row alone, so that a CPU may run it on chunks of rows.
 
     It is not chunked where it is given a module of which that is not known.
     """
+    at_once = fused(function)
 
     @wraps(function)
     def in_chunks(*arguments: Any) -> Tensor:
-        first = next(argument for argument in arguments if isinstance(argument, Tensor))
-        count, modules = _chunk_rows(first), (argument for argument in arguments if isinstance(argument, nn.Module))
-        if count == len(first) or not all(map(_treats_rows_alone, modules)):
-            return function(*arguments)
+        first = _first_tensor(arguments)
+        if (count := _chunk_rows(first)) == len(first) or not _all_built_in(arguments):
+            return at_once(*arguments)
         starts = range(0, len(first), count)
         parts = (function(*(a[n : n + count] if isinstance(a, Tensor) else a for a in arguments)) for n in starts)
         part = next(parts)
@@ -74,7 +98,7 @@ def add_mapped(
 ) -> Float[Tensor, "row channel"]:
     """`base + linear_map(values)`."""
     if (count := _chunk_rows(base)) == len(base):
-        return base + linear_map(values)
+        return linear_map(values, base)
     whole = large_empty(*base.shape, base.dtype)  # type: ignore[call-arg]
     for first in range(0, len(base), count):
         rows = slice(first, min(first + count, len(base)))

@@ -42,9 +42,7 @@ def step_times(name: str, runtime: Runtime, folder: Path, quick: bool) -> Figure
     """Of the `full` preset on one scene or generated layout, in seconds."""
     scenario, device = _scenario(name), runtime.torch_device()
     ours, setup_s = timed(lambda: Domain(scenario, runtime), device)
-    # With TF32 asked for, the baseline gets it too.
-    plain_runtime = Runtime(device=runtime.device, precision="tf32" if runtime.precision == "tf32" else "fp32")
-    plain = PlainDomain(ours.members, plain_runtime)
+    plain = PlainDomain(ours.members, runtime)
     model = jobs.random_model(ModelSettings()).to(device).eval()
     work = {
         "rollout_step_s": jobs.rollout_step(model, ours),

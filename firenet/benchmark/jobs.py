@@ -17,6 +17,8 @@ from firenet.fields import STEP_S
 from firenet.losses.balance import Balance
 from firenet.losses.targets import Targets
 from firenet.model import FireNet, HaloConv, ModelSettings, UNet, run_freely
+from firenet.model.graphs import GraphPool
+from firenet.model.simulator import MOST_STEPS
 from firenet.scene import Scenario, Scene, write_scene
 from firenet.training.config import load_settings
 from firenet.training.curriculum import Window
@@ -46,15 +48,18 @@ def still_scene(scenario: Scenario, frames: int, path: Path) -> Scene:
 
 
 def rollout_step(model: FireNet, domain: Domain) -> Callable[[], object]:
-    state, forcing = domain.ambient_state(), domain.forcing.steps(1)
-    return lambda: next(run_freely(model, state, forcing, domain))
+    """A step within a long rollout, always from the same state: random weights would soon overflow."""
+    start, forcing = domain.ambient_state(), domain.forcing.steps(1) * MOST_STEPS
+    return partial(next, run_freely(model, start, forcing, domain, lambda *_: start))
 
 
 def training_update(model: FireNet, domain: Domain, scene: Scene, steps: int) -> Callable[[], object]:
     """One window with the specified losses, its backward pass and the step of AdamW."""
     settings = load_settings("spec")
-    objective = Objective(model, Targets(scene, domain), settings)
+    objective = Objective(model, Targets(scene, domain), settings, GraphPool())
     gas, faces = read_frames(scene, range(steps + 1))
+    if domain.device.type == "cuda":
+        gas, faces = gas.pin_memory(), faces.pin_memory()  # as the trainer's loader gives them
     sample = Sample(0, 0, Window("short", 0, 0, steps), 0, gas.unbind(), faces.unbind())
     optimiser, weights = Optimiser(model, settings.optimiser), settings.loss.weights
 

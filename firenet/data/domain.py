@@ -11,6 +11,7 @@ from scipy import sparse
 from torch import Tensor
 
 from firenet.backends import BACKENDS, Backend, HaloConvolution, LinearMap
+from firenet.backends.compiling import compiling, has_triton
 from firenet.backends.dense import DenseBackend
 from firenet.backends.switches import arithmetic
 from firenet.data import inputs
@@ -29,6 +30,9 @@ from firenet.scene.scenario import Scenario
 from firenet.scene.surfaces import Surface, burning_curves
 
 Values = Mapping[str, Float[np.ndarray, " n"]]
+
+FEWEST_COMPILED_NODES = 2**18
+"""In one scenario. A smaller one is done before compiling would be."""
 
 
 class Level(NamedTuple):
@@ -76,6 +80,7 @@ class Domain:
         self._turns: dict[FieldSet, list[list[tuple[Tensor, Tensor]]]] = {}
         self._prepare_gas()
         self._prepare_faces()
+        self.is_compiled = max(self.node_counts) >= FEWEST_COMPILED_NODES and has_triton(self.device)
 
     @property
     def scenario(self) -> Scenario:
@@ -87,11 +92,12 @@ class Domain:
     @contextmanager
     def active(self) -> Iterator[None]:
         """Makes the domain's GPU the current one, and sets its precision. `unroll` steps inside this."""
-        with torch.cuda.device(self.device if self.device.type == "cuda" else -1), arithmetic(self.precision):
+        gpu = self.device if self.device.type == "cuda" else -1
+        with torch.cuda.device(gpu), arithmetic(self.precision), compiling(self.is_compiled):
             yield
 
     def tensor(self, values: np.ndarray | Sequence[float]) -> Float[Tensor, "..."]:
-        return torch.tensor(values, dtype=torch.float32, device=self.device)
+        return torch.tensor(values, dtype=torch.float32).to(self.device, non_blocking=True)
 
     def linear_map(self, matrix: sparse.csr_array) -> LinearMap:
         return LinearMap(matrix, self.device, self.runtime.scatter)

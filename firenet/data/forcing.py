@@ -82,7 +82,7 @@ class ForcingTable:
             sources += [*(source.law.ramp(ends) for source in member.scenario.sources), 0 * ends]
             winds.append(member.symmetry.turn_vectors(member.scenario.wind.velocity(ends[:, None], z)))
         parts = np.stack(sources, axis=1)[..., None], np.concatenate(winds, axis=1), np.diff(times).T
-        tensors = (torch.tensor(part, dtype=torch.float32, device=self._device) for part in parts)
+        tensors = (torch.tensor(part, dtype=torch.float32).to(self._device, non_blocking=True) for part in parts)
         return [Forcing(*step) for step in zip(*tensors, strict=True)]
 
     def steps(self, count: int, start_s: float | None = None) -> list[Forcing]:

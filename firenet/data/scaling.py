@@ -11,6 +11,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from firenet.backends.operations import fused
 from firenet.fields import Field
 
 
@@ -80,6 +81,7 @@ class Scaling(nn.Module):
         self.register_buffer("is_change", torch.tensor([float(field.kind == "change") for field in fields]))
         self.register_buffer("lowest", torch.tensor([-torch.inf if f.floor is None else f.floor for f in fields]))
 
+    @fused
     def encode(
         self, values: Float[Tensor, "... field"], ambient: Float[Tensor, "#n field"]
     ) -> Float[Tensor, "... field"]:

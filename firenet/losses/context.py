@@ -81,7 +81,8 @@ class LossContext:
 
     def recomputed(self, function: Callable[..., Result]) -> Callable[..., Result]:
         """The function, keeping none of its intermediate values where the run has `recompute_steps`."""
-        return partial(checkpoint, function, use_reentrant=False) if self.recompute else function
+        # A GPU recomputes in another thread, where the domain would not be active.
+        return partial(checkpoint, self.domain.active()(function), use_reentrant=False) if self.recompute else function
 
 
 def huber(error: Float[Tensor, "..."], width: float = 1.0) -> Float[Tensor, "..."]:

@@ -5,6 +5,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from firenet import physics
+from firenet.backends.operations import fused
 from firenet.data import State
 from firenet.data.state import columns
 from firenet.losses.context import LossContext, huber
@@ -20,6 +21,7 @@ Errors = tuple[Float[Tensor, "n field"], Float[Tensor, "n field_or_1"]]
 """Differences between two states in the network's scaling, and the weight of each."""
 
 
+@fused
 def hot_weights(hot: Bool[Tensor, "n 1"], counted: Float[Tensor, "n field"]) -> Float[Tensor, "n field"]:
     """Weights that sum to one, of which the hot points carry half, or their own share if that is more."""
     hot_total = (counted * hot).sum()
@@ -48,19 +50,26 @@ def wall_errors(predicted: State, true: State, context: LossContext) -> Errors:
     return model.encode_wall(predicted, domain) - model.encode_wall(true, domain), hot_weights(hot, counted)
 
 
+@fused
+def _weighted_huber(
+    errors: Float[Tensor, "n field"], weights: Float[Tensor, "n _"], factor: Float[Tensor, " field"], width: float
+) -> Float[Tensor, ""]:
+    return (huber(errors * factor, width) * weights).sum()
+
+
 def gas(predicted: State, true: State, context: LossContext, velocities: bool = True) -> Float[Tensor, ""]:
     """Huber error on every node, in units of each field's typical change in a step."""
     (errors, weights), scaling = gas_errors(predicted, true, context), context.model.gas_scaling
     factor = scaling.value_size / scaling.change_size
     if not velocities:
         factor[columns(true.fields, "u", "w")] = 0
-    return (huber(errors * factor, context.options.huber_width) * weights).sum() / len(factor)
+    return _weighted_huber(errors, weights, factor, context.options.huber_width) / len(factor)
 
 
 def faces(predicted: State, true: State, context: LossContext) -> Float[Tensor, ""]:
     """The same on every face."""
     (errors, weights), scaling = wall_errors(predicted, true, context), context.model.wall_scaling
-    return (huber(errors * (scaling.value_size / scaling.change_size), context.options.huber_width) * weights).sum()
+    return _weighted_huber(errors, weights, scaling.value_size / scaling.change_size, context.options.huber_width)
 
 
 def cold(predicted: State, ambient: State, context: LossContext) -> Float[Tensor, ""]:

@@ -48,12 +48,12 @@ def variance(predicted: Trajectory, true: Trajectory, context: LossContext) -> F
     if len(true.states) < FEWEST_AVERAGED_STEPS:
         return None
     model, domain, pool = context.model, context.domain, context.domain.levels()[0].pool
-    transported = [column for column, field in enumerate(model.fields.gas) if field.kind == "change"]
+    transported = domain.tensor([n for n, field in enumerate(model.fields.gas) if field.kind == "change"]).long()
     centre = model.encode_gas(true.states[0], domain)  # near the mean, so that the squares do not cancel
     per_change = model.gas_scaling.value_size / model.gas_scaling.change_size
 
     def moments(state: State) -> Moments:
-        values = ((model.encode_gas(state, domain) - centre) * per_change)[:, transported]
+        values = ((model.encode_gas(state, domain) - centre) * per_change).index_select(1, transported)
         return values, pool(values.square())
 
     ours, theirs = map(context.recomputed(moments), predicted.states), map(moments, true.states)

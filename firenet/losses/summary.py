@@ -8,8 +8,8 @@ from jaxtyping import Float
 from torch import Tensor
 
 from firenet import physics
+from firenet.backends.operations import fused
 from firenet.data import Domain, State
-from firenet.data.state import by_name
 from firenet.fields import FieldSet
 from firenet.grid.faces import Role
 
@@ -106,6 +106,20 @@ def _stopped_at(values: Float[Tensor, "n field"], floors: Float[Tensor, " field"
     return torch.where(values > floors, values, values.detach())
 
 
+@fused
+def _amounts(
+    gas: Float[Tensor, "node gas_field"],
+    ambient: Float[Tensor, "node gas_field"],
+    floors: Float[Tensor, " gas_field"],
+    ambient_c: Float[Tensor, ""],
+    names: tuple[str, ...],
+) -> Float[Tensor, "node gas_field+3"]:
+    """Each field's distance from ambient, and the conserved densities."""
+    gas = _stopped_at(gas, floors)
+    densities = physics.conserved_densities(dict(zip(names, gas.unbind(1), strict=True)), ambient_c)
+    return torch.cat([gas - ambient, torch.stack(list(densities.values()), 1)], dim=1)
+
+
 class Summariser:
     """Makes the summaries of one scene's states."""
 
@@ -116,6 +130,7 @@ class Summariser:
         self.house_areas = domain.tensor(scenario.face_areas[self.house])
         self._house = torch.tensor(self.house, device=domain.device)
         self._floors = domain.tensor([-np.inf if field.floor is None else field.floor for field in fields.gas])
+        self._ambient_c = domain.tensor([scenario.ambient_c])[0]  # a number would be compiled in, anew for each scene
         self._gas_cells = self._coarse.volumes[:, 0].nonzero()[:, 0]
         releases = np.array([[surface.vapour == name for name in vapours] for surface in scenario.surfaces], float)
         areas = scenario.face_areas * (faces.role != Role.BURNER)
@@ -129,11 +144,8 @@ class Summariser:
         return torch.stack([flux, above_limit(flux)], dim=-2) @ self.house_areas
 
     def __call__(self, state: State) -> Summary:
-        domain, count = self._domain, len(state.fields.gas)
-        gas = _stopped_at(state.gas, self._floors)
-        densities = physics.conserved_densities(by_name(gas, state.fields.gas), domain.scenario.ambient_c)
-        values = torch.cat([gas - domain.ambient(state.fields).gas, torch.stack(list(densities.values()), 1)], dim=1)
-        fine = self._fine.pool(values)
+        names, ambient = tuple(field.name for field in state.fields.gas), self._domain.ambient(state.fields).gas
+        fine, count = self._fine.pool(_amounts(state.gas, ambient, self._floors, self._ambient_c, names)), len(names)
         coarse, volumes = self._coarse.pool(fine)[self._gas_cells], self._coarse.volumes[self._gas_cells]
         release = (_stopped_at(state["burning_rate"][:, None], 0.0) * self._vapour_areas).sum(0)
         return Summary(fine[:, :count], coarse[:, :count], coarse[:, count:] * volumes, self.house_flux(state), release)

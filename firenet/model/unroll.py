@@ -1,19 +1,23 @@
 """The one loop over steps. Training, validation and every prediction go through it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from firenet.data import Domain, Forcing, State
+from firenet.model.graphs import GraphedStep, can_graph
 
 Correction = Callable[[int, State], State]
 
+FEWEST_GRAPHED_STEPS = 32
+"""Capturing a graph takes as long as several steps."""
+
 
 def unroll(
-    model: nn.Module,
+    model: Callable[[State, Forcing, Domain], State],
     state: State,
     forcing: Sequence[Forcing],
     domain: Domain,
@@ -57,8 +61,9 @@ def run_freely(
     model: nn.Module, state: State, forcing: Sequence[Forcing], domain: Domain, correct: Correction | None = None
 ) -> Iterator[State]:
     """`unroll` without gradients and in evaluation mode. Between steps, both are as the caller had them."""
-    states = unroll(model, state, forcing, domain, correct=correct)
-    for _ in forcing:
-        with torch.no_grad(), evaluating(model):
+    is_graphed = len(forcing) >= FEWEST_GRAPHED_STEPS and can_graph(model, domain)
+    states = unroll(GraphedStep(model) if is_graphed else model, state, forcing, domain, correct=correct)
+    for number in range(len(forcing)):
+        with torch.no_grad(), nullcontext() if is_graphed and number else evaluating(model):
             state = next(states)
         yield state

@@ -19,6 +19,7 @@ from firenet.losses import LOSS_TERMS, LossContext, LossTerm, Trajectory
 from firenet.losses.summary import HRR, Summary
 from firenet.losses.targets import Targets
 from firenet.model import FireNet, run_freely, unroll
+from firenet.model.graphs import GraphedStep, GraphPool, can_graph
 from firenet.training.curriculum import Window
 from firenet.training.hidden_faces import HiddenFaces
 from firenet.training.schedule import Sample
@@ -36,8 +37,10 @@ class Outcome(NamedTuple):
     ran_away: Bool[Tensor, ""]
     one_step_loss: Float[Tensor, ""] | None
     """The gas term after the first step, where that step began at FDS's own state."""
-    last_state: State | None
-    """For a later window to carry on. None where the fire has strayed so far that FDS's frames no longer fit it."""
+    last_state: State
+    """For a later window to carry on."""
+    strayed: Bool[Tensor, ""]
+    """Whether its fire has strayed so far that FDS's frames no longer fit it."""
 
 
 def _values(terms: Iterable[LossTerm], predicted: object, true: object, context: LossContext) -> Terms:
@@ -51,9 +54,13 @@ def _values(terms: Iterable[LossTerm], predicted: object, true: object, context:
 class Objective:
     """Scores a model on windows of one scene."""
 
-    def __init__(self, model: FireNet, targets: Targets, settings: TrainSettings) -> None:
+    def __init__(
+        self, model: FireNet, targets: Targets, settings: TrainSettings, pool: GraphPool | None = None
+    ) -> None:
+        """With a `pool`, steps are replayed as CUDA graphs where they can be."""
         self.model, self.targets, self.domain, self.settings = model, targets, targets.domain, settings
         self._hidden_faces = HiddenFaces(model, targets, settings.data.hidden_refresh)
+        self._graphed = GraphedStep(model, pool) if pool and can_graph(model, self.domain) else None
 
     def __call__(self, sample: Sample, names: Iterable[str], carried: State | None = None) -> Outcome:
         """Those of the named terms that serve the window. `carried` replaces FDS's first state."""
@@ -73,9 +80,9 @@ class Objective:
 
         # Each step is scored before the next is taken, so that the backward pass holds one state's gradient at a time.
         states, summaries, by_step = [], [], defaultdict(list)
-        for state, true in zip(
-            unroll(self.model, start, self._forcing(window), self.domain, recompute), true_states, strict=True
-        ):
+        step = self._graphed or self.model
+        steps = unroll(step, start, self._forcing(window), self.domain, recompute and not self._graphed)
+        for state, true in zip(steps, true_states, strict=True):
             summary, values = (score if true is true_states[-1] else context.recomputed(score))(state, true)
             states.append(state)
             summaries.append(summary)
@@ -85,18 +92,22 @@ class Objective:
 
         found = {name: torch.stack(values).mean() for name, values in by_step.items()}
         ours, last_state = Trajectory(states, Summary.stack(summaries)), states[-1].detach()
-        over_window, strayed = [term for term in terms if term.over == "window"], False
+        over_window, strayed = (
+            [term for term in terms if term.over == "window"],
+            hottest.new_zeros((), dtype=torch.bool),
+        )
         if over_window or window.kind == "short":
             theirs = Trajectory(true_states, self._true_summary(window, true_states))
             if window.kind == "long":
                 ours = ours._replace(exposure=free_exposure + self._exposure(window, ours.summary))
                 theirs = theirs._replace(exposure=self.targets.exposure(window.start, window.targets[-1]))
             found |= _values(over_window, ours, theirs, context)
-            strayed = window.kind != "cold" and window.slot is not None and self._has_strayed(ours, theirs)
+            if window.kind != "cold" and window.slot is not None:
+                strayed = self._has_strayed(ours, theirs)
         heat_limit = self.settings.runaway_heat * self.targets.peaks.domain_totals[HRR]
         ran_away = (hottest > self.settings.runaway_c) | (ours.summary.heat_release.max() > heat_limit)
         one_step_loss = by_step[PLATEAU_TERM][0].detach() if from_truth else None
-        return Outcome(found, ran_away, one_step_loss, None if strayed else last_state)
+        return Outcome(found, ran_away, one_step_loss, last_state, strayed)
 
     @cached_property
     def _ambient(self) -> State:
@@ -151,8 +162,7 @@ class Objective:
         steps = self.domain.tensor(np.diff(self._target_times(window)))
         return steps @ self.targets.summarise.exposure_rates(summary.house_flux)
 
-    def _has_strayed(self, ours: Trajectory, theirs: Trajectory) -> bool:
-        if (tolerance := self.settings.curriculum.pushforward_tolerance) == 1:  # spares a GPU the wait for its answer
-            return False
-        low, high = torch.stack([run.summary.heat_release.mean() for run in (ours, theirs)]).detach().sort().values
-        return bool(-physics.residual(low, high, self.targets.peaks.domain_totals[HRR]) > tolerance)
+    def _has_strayed(self, ours: Trajectory, theirs: Trajectory) -> Bool[Tensor, ""]:
+        low, high = torch.stack([run.summary.heat_release.mean() for run in (ours, theirs)]).detach().aminmax()
+        apart = -physics.residual(low, high, self.targets.peaks.domain_totals[HRR])
+        return apart > self.settings.curriculum.pushforward_tolerance

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 import torch
+from jaxtyping import Float
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
@@ -56,9 +57,9 @@ class Optimiser:
             ),
         ]
 
-    def clip_gradient(self) -> float:
+    def clip_gradient(self) -> Float[Tensor, ""]:
         """Returns the norm before clipping."""
-        return float(nn.utils.clip_grad_norm_(self._parameters.values(), self._settings.gradient_clip))
+        return nn.utils.clip_grad_norm_(self._parameters.values(), self._settings.gradient_clip)
 
     def step(self, learning_rate: float) -> None:
         for part in self._parts:

@@ -9,6 +9,7 @@ from firenet.data.member import Member, wind_symmetry
 from firenet.grid.cache import cached_tables
 from firenet.losses.targets import Statistics, Targets
 from firenet.model import FireNet
+from firenet.model.graphs import GraphPool
 from firenet.scene import Scene
 from firenet.training.objective import Objective
 from firenet.training.settings import TrainSettings
@@ -22,7 +23,7 @@ class SceneCache:
         self._model, self._split, self._settings = model, split, settings.on_this_device()
         self._ready: dict[int, Future[Objective]] = {}
         self._statistics: dict[int, Statistics] = {}
-        self._background = ThreadPoolExecutor(1)
+        self._background, self._graph_pool = ThreadPoolExecutor(1), GraphPool()
         self._tables = settings.data.table_cache or (Path(settings.output) / "tables" if revisited else None)
 
     def domain(self, scene: Scene) -> Domain:
@@ -41,7 +42,7 @@ class SceneCache:
         targets = Targets(scene, self.domain(scene), model.fields, twins, zones, self._statistics.get(number))
         targets.domain.levels(model.settings.levels)
         self._statistics[number] = targets.statistics
-        return Objective(model, targets, self._settings)
+        return Objective(model, targets, self._settings, self._graph_pool)
 
     def keep(self, scenes: Sequence[int]) -> None:
         """Drop all other scenes, and start on those of these that are not ready."""

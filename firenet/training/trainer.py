@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -49,7 +49,11 @@ class ReplayBuffer:
     def __init__(self, saved: Mapping[str, Tensor], positions: range, device: torch.device, fields: FieldSet) -> None:
         """Of a checkpoint's tensors, this rank takes the slots at its own positions."""
         own, self._fields = tuple(f"replay/{position}/" for position in positions), fields
-        self.tensors = {name: tensor.to(device) for name, tensor in saved.items() if name.startswith(own)}
+        self.tensors = {
+            name: tensor if name.endswith("place") else tensor.to(device)
+            for name, tensor in saved.items()
+            if name.startswith(own)
+        }
 
     def take(self, sample: Sample) -> State | None:
         """The state to start from, if the window carries on and the last one left a state at its scene and frame."""
@@ -68,6 +72,18 @@ class ReplayBuffer:
         return [f"replay/{sample.position}/{sample.window.slot}/{part}" for part in ("place", "gas", "faces")]
 
 
+class _Reach(torch.autograd.Function):
+    """Zero. It makes every weight take part, also where no term reaches it, so that all ranks reduce alike."""
+
+    @staticmethod
+    def forward(ctx: Any, *weights: Tensor) -> Tensor:
+        return weights[0].new_zeros(())
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, ...]:
+        return (None,) * len(ctx.needs_input_grad)
+
+
 class _WindowLoss(nn.Module):
     """A whole window as one forward pass, which is what DistributedDataParallel expects before each backward."""
 
@@ -79,8 +95,7 @@ class _WindowLoss(nn.Module):
         self, objective: Objective, sample: Sample, carried: State | None, weights: Mapping[str, float]
     ) -> tuple[Tensor, Outcome]:
         outcome = objective(sample, [name for name, weight in weights.items() if weight], carried)
-        # Every weight takes part, also in a window whose terms do not reach it, so that all ranks reduce alike.
-        total = 0 * torch.stack([parameter[(0,) * parameter.dim()] for parameter in self.parameters()]).sum()
+        total = _Reach.apply(*self.parameters())
         return total + self.balance.total(outcome.terms, weights, self.settings) if outcome.terms else total, outcome
 
 
@@ -143,8 +158,9 @@ class Trainer:
         settings, progress, balance = self.settings, self.progress, self.progress.balance
         curriculum = settings.curriculum
         weights = balance.weights(settings.loss, progress.update, curriculum.scaled(settings.loss.ramp_updates))
-        reports = [report for own in self.ranks.gather(self.gradient(samples, objectives, weights)) for report in own]
-        norm = self.optimiser.clip_gradient()
+        outcomes = self.gradient(samples, objectives, weights)
+        norm, own_reports = self._read(self.optimiser.clip_gradient(), samples, outcomes)
+        reports = [report for own in self.ranks.gather(own_reports) for report in own]
         rate = settings.optimiser.rate_at(progress.update, curriculum.updates)
         progress.update += 1
 
@@ -169,21 +185,35 @@ class Trainer:
 
     def gradient(
         self, samples: Sequence[Sample], objectives: Sequence[Objective], weights: Mapping[str, float]
-    ) -> list[Report]:
+    ) -> list[Outcome]:
         self.model.zero_grad()
-        reports = []
+        outcomes = []
         for objective, sample in zip(objectives, samples, strict=True):
             waits = isinstance(self._loss, DistributedDataParallel) and sample is not samples[-1]
             synchronising = self._loss.no_sync() if waits else nullcontext()  # type: ignore[operator]
             with synchronising, objective.domain.active(), _seeded(sample.seed, objective.domain.device):
                 total, outcome = self._loss(objective, sample, self.replay.take(sample), weights)
                 (total / len(samples)).backward()
-            terms = {name: float(value.detach()) for name, value in outcome.terms.items()}
-            one_step = None if outcome.one_step_loss is None else float(outcome.one_step_loss)
-            reports.append(Report(terms, bool(outcome.ran_away), one_step))
-            if outcome.last_state and not outcome.ran_away and math.isfinite(sum(terms.values())):
+            outcomes.append(outcome)
+        for parameter in self.model.parameters():
+            if parameter.requires_grad and parameter.grad is None:
+                parameter.grad = torch.zeros_like(parameter)
+        return outcomes
+
+    def _read(self, norm: Tensor, samples: Sequence[Sample], outcomes: Sequence[Outcome]) -> tuple[float, list[Report]]:
+        """The one place where an update waits for the device. States that can be carried on go to the replay buffer."""
+        values = [norm]
+        for outcome in outcomes:
+            one_step = [] if outcome.one_step_loss is None else [outcome.one_step_loss]
+            values += [*outcome.terms.values(), outcome.ran_away, outcome.strayed, *one_step]
+        numbers = iter(torch.stack([value.detach().float() for value in values]).tolist())
+        read_norm, reports = next(numbers), []
+        for sample, outcome in zip(samples, outcomes, strict=True):
+            terms, ran_away, strayed = {name: next(numbers) for name in outcome.terms}, next(numbers), next(numbers)
+            reports.append(Report(terms, bool(ran_away), None if outcome.one_step_loss is None else next(numbers)))
+            if not strayed and not ran_away and math.isfinite(sum(terms.values())):
                 self.replay.put(sample, outcome.last_state)
-        return reports
+        return read_norm, reports
 
     def _skip(self, why: str) -> Metrics:
         self.progress.skipped[why] += 1

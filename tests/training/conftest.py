@@ -1,7 +1,7 @@
 import pytest
 
 from firenet import load_settings
-from tests.support import NARROW
+from tests.support import DEVICES, NARROW
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def quick(tiny_scene, tmp_path):
         "scenes": [tiny_scene.path],
         "output": tmp_path / "run",
         "model": NARROW,
-        "device": "cpu",
+        "device": DEVICES[-1],
         "precision": "fp32",
         "validate_every": 0,
         "data.workers": 0,

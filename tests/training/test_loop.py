@@ -122,7 +122,7 @@ def test_a_pushforward_rollout_ends_where_its_fire_has_died_or_flared(bias, tole
     found = outcome(
         model, cabin_scene, quick(curriculum__pushforward_tolerance=tolerance), Window("short", 200, 0, 1, 0)
     )
-    assert (found.last_state is not None) == carries_on
+    assert found.strayed != carries_on
 
 
 def test_a_wider_face_head_starts_as_the_given_one_and_its_new_units_learn(quick, tiny_scene, tmp_path):

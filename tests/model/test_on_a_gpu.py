@@ -1,0 +1,62 @@
+"""Graphs, kernels and compiled regions against the eager step."""
+
+import pytest
+import torch
+
+from firenet.backends.conformance import relative_difference
+from firenet.data import Domain, Runtime
+from firenet.grid.random_layout import random_grid
+from firenet.model import load_model, run_freely, unroll
+from firenet.model.graphs import GraphedStep, GraphPool, can_graph
+from firenet.model.unroll import FEWEST_GRAPHED_STEPS
+from tests.support import narrow_model, on_grid, stirred
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def window(step, model, domain, steps=3):
+    """The last state of a window, and the gradient of a loss on all its states."""
+    start = domain.state_of(stirred(domain.scenario))
+    with domain.active():
+        states = list(unroll(step, start, domain.forcing.steps(steps), domain))
+        loss = sum(
+            model.encode_gas(s, domain).square().mean() + model.encode_wall(s, domain).square().mean() for s in states
+        )
+        return [states[-1].gas, states[-1].faces, *torch.autograd.grad(loss, list(model.parameters()))]
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_graphed_rollout_is_the_eager_one(precision, cabin_scene):
+    model, domain = load_model("cabin", torch.device("cuda")), Domain(cabin_scene.scenario, Runtime(precision=precision))
+    start, forcing = domain.ambient_state(), domain.forcing.steps(2 * FEWEST_GRAPHED_STEPS)
+    assert can_graph(model, domain)
+    with torch.no_grad():
+        eager = list(unroll(model.eval(), start, forcing, domain))
+    for ours, theirs in zip(list(run_freely(model, start, forcing, domain)), eager, strict=True):
+        torch.testing.assert_close((ours.gas, ours.faces), (theirs.gas, theirs.faces), rtol=0, atol=0)
+
+
+def test_scenes_that_share_a_pool_get_the_eager_gradients_as_the_weights_change(tiny_scene):
+    model, pool = narrow_model().cuda(), GraphPool()
+    scenarios = [on_grid(tiny_scene.scenario, random_grid(seed)) for seed in range(3)]
+    steps = [(GraphedStep(model, pool), Domain(scenario, Runtime(precision="fp32"))) for scenario in scenarios]
+    for graphed, domain in 2 * steps:
+        assert max(map(relative_difference, window(graphed, model, domain), window(model, model, domain))) < 1e-5
+        for weight in model.parameters():
+            weight.data *= 0.9
+
+
+def test_a_hook_that_is_added_during_a_rollout_sees_every_later_step(cabin_scene):
+    model, domain, calls = load_model("cabin", torch.device("cuda")), Domain(cabin_scene.scenario), []
+    for step, _ in enumerate(run_freely(model, domain.ambient_state(), domain.forcing.steps(50), domain), 1):
+        if step == 40:
+            model.gas_head.register_forward_hook(lambda *_: calls.append(1))
+    assert len(calls) == 10
+
+
+def test_the_gpu_has_the_cpus_states_and_gradients(tiny_scene):
+    scenario, results = on_grid(tiny_scene.scenario, random_grid(3)), []
+    for device in ("cuda", "cpu"):
+        model = narrow_model().to(device)
+        results.append(window(model, model, Domain(scenario, Runtime(device=device, precision="fp32"))))
+    assert max(map(relative_difference, *results)) < 1e-4
