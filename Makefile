@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH := torch==2.13.0
 
-.PHONY: setup overfit test lint sparse scatter
+.PHONY: setup overfit test gpu-check lint sparse scatter
 
 setup: .venv/installed
 
@@ -18,6 +18,11 @@ overfit: setup
 
 test: setup
 	$(BIN)/pytest $(ARGS)
+
+# Installs nothing, so it needs no network. Without a .venv it takes the Python at hand.
+device ?= cuda
+gpu-check:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m tests.gpu_check --device $(device) $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check

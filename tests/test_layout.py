@@ -13,7 +13,7 @@ import firenet
 
 PACKAGE = Path(firenet.__file__).parent
 LAYERS = [
-    {"errors", "fields", "interrupts", "meters", "progress", "tables"},
+    {"arrays", "errors", "fields", "interrupts", "meters", "progress", "tables"},
     {"physics", "files", "memory", "records"},
     {"archive", "registry"},
     {"grid"},

@@ -103,6 +103,8 @@ class SparseBackend(Backend):
         self, rows: Float[Tensor, "row in"], weight: Float[Tensor, "out in 3 3 3"]
     ) -> Float[Tensor, "row out"]:
         parts = zip(self._tiers, rows.split(self._tier_rows), strict=True)
+        # spconv has a switch of its own, which its backward pass reads too.
+        spconv.ops.constants.SPCONV_ALLOW_TF32 = torch.backends.cuda.matmul.fp32_precision == "tf32"
         # On several threads spconv's CPU build races, and its sums come out wrong by about 1%.
         with one_thread() if rows.is_cpu else nullcontext():
             return torch.cat([tier.convolve(features, weight) for tier, features in parts])

@@ -79,7 +79,8 @@ def check(
         say(f"The run of {input_file} will {'be' if result.usable else 'not be'} usable for training.")
         say(
             f"{result.corners:,} corners, {result.faces:,} faces and {result.frames:,} frames "
-            f"make a scene of {result.scene_bytes / 1e6:,.1f} MB."
+            f"make a scene of {result.scene_bytes / 1e6:,.1f} MB, "
+            f"or under {result.scene_bytes_16_bit / 1e6:,.1f} MB with --storage 16-bit."
         )
         _say_each("problem", result.problems)
         _say_each("warning", result.warnings)

@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.spatial import KDTree
 
+from firenet.arrays import trapezoid
 from firenet.data.forcing import FORCING_CHANNELS
 from firenet.data.inputs import FACE_STATIC_CHANNELS, KINDS, MATERIAL, STATIC_CHANNELS
 from firenet.errors import FireNetError
@@ -119,7 +120,7 @@ def _sources(scenario: Scenario, end_s: float) -> Iterator[Quantity]:
     yield Quantity("ignitors: whole surface (m²)", [ignitor_area], tolerance=0.25)
     yield Quantity("prescribed fire: peak power (kW)", [power.max()])
     if power.max() > 0:
-        lasts, starts = np.trapezoid(power, times) / power.max(), times[max(int(np.argmax(power > 0)) - 1, 0)]
+        lasts, starts = trapezoid(power, times) / power.max(), times[max(int(np.argmax(power > 0)) - 1, 0)]
         yield Quantity("prescribed fire: duration (s)", [lasts], slack=1, less_is_safe=power[-1] > 0)
         yield Quantity("prescribed fire: start (s)", [starts - scenario.start_s], slack=1, less_is_safe=True)
     fire = grid.cell_centres(_source_cells(scenario))

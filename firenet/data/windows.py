@@ -67,15 +67,13 @@ def read_frames(
 ) -> tuple[Float[Tensor, "frame corner gas_field"], Float[Tensor, "frame face face_field"]]:
     """In memory each frame lies field by field, as the scene stores it."""
     counts = scene.scenario.grid.corner_count, len(scene.scenario.faces)
-    runs = np.split(frames, np.flatnonzero(np.diff(frames) != 1) + 1) if len(frames) else []
     groups = []
     for group, count in zip((fields.gas, fields.faces), counts, strict=True):
         values = torch.empty(len(frames), len(group), count)
         if torch.utils.data.get_worker_info():
             values.share_memory_()  # read straight into what the main process will map
-        for run, rows in zip(runs, values.split([len(run) for run in runs]), strict=True):
-            for column, field in enumerate(group):
-                rows.numpy()[:, column] = scene.read(field.name, slice(run[0], run[-1] + 1))
+        for column, field in enumerate(group):
+            scene.read_into(values.numpy()[:, column], field.name, frames)
         groups.append(values.mT)
     return groups[0], groups[1]
 

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int, UInt8
 
 from firenet import physics
+from firenet.arrays import set_bits
 from firenet.evaluation.frames import Values
 from firenet.grid.levels import LEVEL_SIZES, Lattice, gas_volumes, row_means
 from firenet.grid.nodes import heights_above_ground
@@ -26,7 +27,7 @@ class HotCells:
 
     @property
     def counts(self) -> Int[np.ndarray, " frame"]:
-        return np.bitwise_count(self.packed).sum(axis=1)
+        return set_bits(self.packed).sum(axis=1)
 
     def volume(self, frames: slice, outside: "HotCells | None" = None) -> float:
         """In m³, summed over the frames, leaving out whatever is hot in `outside` at the same time."""

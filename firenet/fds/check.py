@@ -34,6 +34,8 @@ class InputCheck:
     faces: int
     frames: int
     scene_bytes: int
+    scene_bytes_16_bit: int
+    """An upper estimate."""
 
 
 def check_input(path: Path | str, house: Names = (), ignore: Names = ()) -> InputCheck:
@@ -63,6 +65,7 @@ def check_input(path: Path | str, house: Names = (), ignore: Names = ()) -> Inpu
         faces=len(scenario.faces),
         frames=frames,
         scene_bytes=estimate_bytes(scenario, frames),
+        scene_bytes_16_bit=estimate_bytes(scenario, frames, "16-bit"),
     )
 
 

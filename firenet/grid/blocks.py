@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 from jaxtyping import Float, Int, Shaped, UInt8
 
+from firenet.arrays import running_total, set_bits
 from firenet.errors import FireNetError
 
 TOLERANCE = 1e-3
@@ -93,11 +94,11 @@ class Grid:
 
     @cached_property
     def cell_starts(self) -> Int[np.ndarray, " block+1"]:
-        return np.cumulative_sum(self.cell_counts.prod(axis=1), include_initial=True)
+        return running_total(self.cell_counts.prod(axis=1))
 
     @cached_property
     def corner_starts(self) -> Int[np.ndarray, " block+1"]:
-        return np.cumulative_sum((self.cell_counts + 1).prod(axis=1), include_initial=True)
+        return running_total((self.cell_counts + 1).prod(axis=1))
 
     @property
     def corner_count(self) -> int:
@@ -174,4 +175,4 @@ class Grid:
     @cached_property
     def corner_volumes(self) -> Float[np.ndarray, " corner"]:
         """φV, in m³: the gas part of a corner's box within its own block."""
-        return np.bitwise_count(self.gas_octants) * self.per_corner(self.cell_sizes**3 / 8)
+        return set_bits(self.gas_octants) * self.per_corner(self.cell_sizes**3 / 8)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
+from firenet.arrays import set_bits
 from firenet.grid.blocks import Cell, Grid
 from firenet.grid.levels import Boxes, corner_boxes
 from firenet.grid.tiers import Tier, merge_blocks
@@ -42,11 +43,11 @@ class Nodes:
     @property
     def volumes(self) -> Float[np.ndarray, " node"]:
         """φV, in m³."""
-        return np.bitwise_count(self.gas_octants) * self.cell_sizes**3 / 8
+        return set_bits(self.gas_octants) * self.cell_sizes**3 / 8
 
     @property
     def gas_fractions(self) -> Float[np.ndarray, " node"]:
-        return np.bitwise_count(self.gas_octants) / np.bitwise_count(self.own_octants)
+        return set_bits(self.gas_octants) / set_bits(self.own_octants)
 
     def gas_boxes(self) -> Boxes:
         return corner_boxes(self.positions, self.cell_sizes, self.gas_octants)

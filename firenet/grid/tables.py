@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
+from firenet.arrays import set_bits
 from firenet.grid.blocks import Grid
 from firenet.grid.faces import Faces
 from firenet.grid.halo import Stencil, lattice_stencil, node_stencil
@@ -80,7 +81,7 @@ def build_levels(
 
 
 def _merge(grid: Grid, node_of_corner: Int[np.ndarray, " corner"], nodes: Nodes) -> sparse.csr_array:
-    weight = np.where(nodes.gas_octants[node_of_corner] > 0, np.bitwise_count(grid.gas_octants), 1.0)
+    weight = np.where(nodes.gas_octants[node_of_corner] > 0, set_bits(grid.gas_octants), 1.0)
     corner = np.flatnonzero(weight)
     shape = len(nodes), grid.corner_count
     return row_means(sparse.csr_array((weight[corner], (node_of_corner[corner], corner)), shape=shape))

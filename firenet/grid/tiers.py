@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from firenet.arrays import running_total
 from firenet.grid.blocks import CUBE, TOLERANCE, Grid, flat_index, lattice_indices
 
 
@@ -48,7 +49,7 @@ class Tier:
         bounds = np.stack([self._cuts[axis][segments[..., axis] - 1] for axis in range(3)], axis=-1)
         by_shape = np.lexsort((bounds[:, 1] - bounds[:, 0]).T)  # equal shapes side by side make one batch
         self.box_low, self.box_shape = bounds[by_shape, 0], (bounds[:, 1] - bounds[:, 0])[by_shape]
-        self.box_start = first_node + np.cumulative_sum(self.box_shape.prod(axis=1), include_initial=True)
+        self.box_start = first_node + running_total(self.box_shape.prod(axis=1))
         self._box_of_segment = np.full(free.shape, -1, np.int32)
         for box, (start, stop) in enumerate(segments[by_shape]):
             self._box_of_segment[tuple(map(slice, start, stop))] = box

@@ -46,12 +46,12 @@ _PLAIN = [name for name in _Description.model_fields if name not in ("blocks", "
 
 def write_texts(target: h5py.HLObject, **texts: str | list[str]) -> None:
     """As attributes of fixed length: HDF5 keeps those of variable length where no checksum covers them."""
-    target.attrs.update({name: np.strings.encode(np.array(text), "utf-8") for name, text in texts.items()})
+    target.attrs.update({name: np.char.encode(np.array(text), "utf-8") for name, text in texts.items()})
 
 
 def read_text(target: h5py.HLObject, name: str) -> Any:
     """A string or a list of them; empty if there is no such attribute."""
-    return np.strings.decode(np.asarray(target.attrs.get(name, ""), "S"), "utf-8").tolist()
+    return np.char.decode(np.asarray(target.attrs.get(name, ""), "S"), "utf-8").tolist()
 
 
 def _write_array(group: h5py.Group, name: str, values: np.ndarray) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -20,7 +20,8 @@ from firenet.errors import FireNetError
 from firenet.fields import CORE, FIELDS, Field, FieldSet
 from firenet.files import DATA, readable
 from firenet.memory import require_memory
-from firenet.scene.layout import CODE_OF_ZERO, FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario, read_text
+from firenet.scene.codes import CodedField
+from firenet.scene.layout import FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario, read_text
 from firenet.scene.provenance import Provenance
 from firenet.scene.validation import read_array, scenario_bytes, validate_fields, validate_frames, validate_scenario
 
@@ -102,7 +103,8 @@ class Scene:
             validate_fields(self.fields)
             validate_frames(self._file, self.scenario, self.fields, self.times)
             self._frames = dict(self._file["frames"])
-            self._steps = {name: steps[()] for name, steps in self._file.get("steps", {}).items()}
+            steps = self._file.get("steps", {})
+            self._coded = {n: CodedField(self._frames[n], steps[n][()]) for n in self.fields.by_name if n in steps}
 
     @contextmanager
     def _reading(self, damage: tuple[type[Exception], ...] = _MALFORMED) -> Iterator[None]:
@@ -171,17 +173,32 @@ class Scene:
 
     def read(self, name: str, frames: int | slice = slice(None)) -> Float[np.ndarray, "*frame n"]:
         """One field, over corners or faces, for one frame or a range of frames."""
+        self._require_field(name)
+        if name not in self._coded:
+            with self._reading((OSError,)):
+                return self._frames[name][frames]
+        numbers, count = np.arange(len(self))[frames], self._frames[name].shape[1]
+        values = np.empty((*numbers.shape, count), np.float32)
+        self.read_into(values.reshape(numbers.size, count), name, numbers.ravel().tolist())
+        return values
+
+    def read_into(self, out: Float[np.ndarray, "frame n"], name: str, frames: Sequence[int]) -> None:
+        """As `read`, into an array whose rows are each contiguous."""
+        self._require_field(name)
+        with self._reading((OSError,)):  # the layout has been validated, so any other error is the caller's
+            for row, frame in zip(out, frames, strict=True):
+                if name in self._coded:
+                    self._coded[name].read_into(row, range(len(self))[frame])
+                else:
+                    row[:] = self._frames[name][frame]
+
+    def _require_field(self, name: str) -> None:
         if not self._file:
             raise FireNetError(f"{self.path} has been closed. Open it again to read from it.")
         if name not in self.fields.by_name:
             if name in FIELDS and FIELDS[name].on == "corner":
                 self.require_gas()
             raise FireNetError(f"{self.path} has no field {name!r}. It has: {', '.join(self.fields.by_name)}.")
-        with self._reading((OSError,)):  # the layout has been validated, so any other error is the caller's
-            values = self._frames[name][frames]
-        if name not in self._steps:
-            return values
-        return (values - np.float32(CODE_OF_ZERO)) * self._steps[name][frames, None]
 
     def frame(self, number: int) -> dict[str, Float[np.ndarray, " n"]]:
         """Every field of one frame. The scene must have gas."""

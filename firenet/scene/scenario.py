@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from firenet import physics
+from firenet.arrays import trapezoid
 from firenet.errors import FireNetError
 from firenet.fields import CORE, STEP_S, Field, FieldSet
 from firenet.grid.blocks import Cell, Grid
@@ -92,7 +93,7 @@ class Scenario:
         """The mean over the run, 10 m up, whichever way it blows."""
         times_s = self._ramp_times(self.wind.speed)
         speeds = np.abs(self.wind.speed(times_s))
-        mean = np.trapezoid(speeds, times_s) / np.ptp(times_s) if np.ptp(speeds) else speeds[0]
+        mean = trapezoid(speeds, times_s) / np.ptp(times_s) if np.ptp(speeds) else speeds[0]
         return float(mean * self.wind.speed_profile(self.grid.low[2] + WIND_HEIGHT_M))
 
     def _ramp_times(self, *ramps: Ramp) -> Float[np.ndarray, " time"]:
@@ -112,7 +113,7 @@ class Scenario:
     def source_energy_mj(self) -> float:
         """`prescribed_power_kw` over the whole run."""
         times_s = self._ramp_times(*(source.law.ramp for source in self.sources))
-        return float(np.trapezoid(self.prescribed_power_kw(times_s), times_s)) / 1000
+        return trapezoid(self.prescribed_power_kw(times_s), times_s) / 1000
 
     @property
     def vegetation_kg(self) -> float:

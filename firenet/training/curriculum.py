@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import AliasChoices, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from firenet.arrays import running_total
 from firenet.fields import STEP_S
 from firenet.losses.context import WindowKind
 from firenet.records import Record
@@ -117,7 +118,7 @@ class Curriculum(Record):
 
     def _place(self, update: int) -> tuple[Stage, int]:
         """The update's stage, and that stage's first update."""
-        starts = np.cumulative_sum([self.scaled(stage.updates) for stage in self.stages], include_initial=True)
+        starts = running_total([self.scaled(stage.updates) for stage in self.stages])
         number = int(np.searchsorted(starts, update, side="right")) - 1
         return self.stages[number], int(starts[number])
 

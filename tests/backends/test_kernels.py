@@ -18,7 +18,13 @@ if DEVICES[-1] != "cuda" and not os.environ.get("TRITON_INTERPRET"):
 @pytest.mark.parametrize("base", ["none", "each row", "spread"])
 @pytest.mark.parametrize(
     ("rows", "width", "edges", "dtype"),
-    [(0, 3, 1, "float32"), (700, 1, 2, "float32"), (301, 24, 1, "bfloat16"), (9, 10, 90, "float32"), (33, 200, 3, "float32")],
+    [
+        (0, 3, 1, "float32"),
+        (700, 1, 2, "float32"),
+        (301, 24, 1, "bfloat16"),
+        (9, 10, 90, "float32"),
+        (33, 200, 3, "float32"),
+    ],
 )
 def test_the_kernel_is_the_sparse_product(rows, width, edges, dtype, base):
     from firenet.backends import kernels

@@ -27,7 +27,10 @@ def window(step, model, domain, steps=3):
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_a_graphed_rollout_is_the_eager_one(precision, cabin_scene):
-    model, domain = load_model("cabin", torch.device("cuda")), Domain(cabin_scene.scenario, Runtime(precision=precision))
+    model, domain = (
+        load_model("cabin", torch.device("cuda")),
+        Domain(cabin_scene.scenario, Runtime(precision=precision)),
+    )
     start, forcing = domain.ambient_state(), domain.forcing.steps(2 * FEWEST_GRAPHED_STEPS)
     assert can_graph(model, domain)
     with torch.no_grad():

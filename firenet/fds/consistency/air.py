@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from firenet.arrays import set_bits
 from firenet.fds.case import Case
 from firenet.fds.input.inlet import read_inlet
 from firenet.fds.output.timeline import SAME_INSTANT_S
@@ -41,7 +42,7 @@ def _thinned(corners: Int[np.ndarray, " corner"]) -> Int[np.ndarray, " kept"]:
 
 def _open_sides(scenario: Scenario, positions: Float[np.ndarray, "corner 3"]) -> Iterator[_Side]:
     grid = scenario.grid
-    free = np.bitwise_count(grid.gas_octants) == 4
+    free = set_bits(grid.gas_octants) == 4
     free[scenario.faces.corners(grid)[:, 0]] = False
     for axis in (0, 1):
         for inward, plane in ((1, grid.low[axis]), (-1, grid.high[axis])):
@@ -71,7 +72,7 @@ class AirCheck:
         positions = grid.corner_positions()
         self._z, self._cell_sizes = positions[:, 2].copy(), grid.per_corner(grid.cell_sizes)
         self._sides = list(_open_sides(scenario, positions)) if case.has_gas else []
-        self._interior = _thinned(np.flatnonzero((np.bitwise_count(grid.gas_octants) == 8) & case.has_gas))
+        self._interior = _thinned(np.flatnonzero((set_bits(grid.gas_octants) == 8) & case.has_gas))
         self._inflow, self._flow_within = np.zeros((len(self._sides), len(case.times))), np.zeros((2, len(case.times)))
         """Into the domain through each side, and along x and y within it, in m/s."""
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from firenet.arrays import running_total
 from firenet.fds.input.deck import Deck
 from firenet.fds.input.materials import DIMENSIONS, moisture, read_layers, thickness
 from firenet.fds.input.record import InputRecord
@@ -53,7 +54,7 @@ def read_particle(deck: Deck, surface: InputRecord) -> Particle:
     if geometry not in DIMENSIONS:
         raise surface.error(f"has GEOMETRY='{geometry}'. For a particle, give one of {', '.join(DIMENSIONS)}.")
     layers, dimensions = read_layers(deck, surface), DIMENSIONS[geometry]
-    depths = np.cumulative_sum([thickness(surface, n) for n in range(1, max(len(layers), 1) + 1)], include_initial=True)
+    depths = running_total([thickness(surface, n) for n in range(1, max(len(layers), 1) + 1)])
     radius = float(depths[-1])
     if radius <= 0 and (layers or geometry != "CARTESIAN"):
         raise surface.error("gives its particles no size. Add RADIUS, THICKNESS or SURFACE_VOLUME_RATIO.")

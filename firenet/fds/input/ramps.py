@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float
 
+from firenet.arrays import trapezoid
 from firenet.fds.input.deck import Deck
 from firenet.fds.input.record import FIRST, InputRecord, Subscript
 from firenet.scene.forcing import Ramp
@@ -82,4 +83,4 @@ def cut_off(ramp: Ramp, end: float) -> Ramp:
 def integral(ramp: Ramp, end: float) -> float:
     """Of the ramp's positive values, from zero to `end`."""
     x = np.clip([0.0, *ramp.x, end], 0, end)
-    return float(np.trapezoid(ramp(x).clip(min=0), x))
+    return trapezoid(ramp(x).clip(min=0), x)
