@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH := torch==2.13.0
 
-.PHONY: setup overfit test gpu-check lint sparse scatter
+.PHONY: setup overfit test test-cu120 gpu-check lint sparse scatter
 
 setup: .venv/installed
 
@@ -18,6 +18,13 @@ overfit: setup
 
 test: setup
 	$(BIN)/pytest $(ARGS)
+
+# The extra sparse-cu120 needs NumPy 1.26, so it has an environment of its own.
+test-cu120:
+	$(PYTHON) -m venv --clear .venv-cu120
+	.venv-cu120/bin/pip install $(TORCH) -e '.[sparse-cu120]' hypothesis pytest
+	.venv-cu120/bin/python -c 'import firenet.backends.sparse'
+	.venv-cu120/bin/pytest tests/backends tests/scene tests/fds/test_importer.py tests/evaluation/test_measurements.py
 
 # Installs nothing, so it needs no network. Without a .venv it takes the Python at hand.
 device ?= cuda

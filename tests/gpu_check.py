@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging.handlers
 import os
 import subprocess
 import sys
@@ -51,7 +52,9 @@ def two_steps(scenario, runtime, compiled=False, graphed=False):
     model, domain.is_compiled = random_model(ModelSettings()).to(domain.device), compiled
     with domain.active():
         start = domain.state_of(stirred(scenario))
-        *_, end = unroll(GraphedStep(model) if graphed else model, start, domain.forcing.steps(2), domain)
+        forcing = domain.forcing.steps(2)
+        step = GraphedStep.of(model, start, forcing[0], domain) if graphed else model
+        *_, end = unroll(step or model, start, forcing, domain)
         changes = [encode(end, domain) - encode(start, domain) for encode in (model.encode_gas, model.encode_wall)]
         gradients = torch.autograd.grad(sum(change.square().mean() for change in changes), list(model.parameters()))
     return *changes, torch.cat([gradient.flatten() for gradient in gradients])
@@ -106,10 +109,15 @@ def main():
     device = Runtime(device=options.device).torch_device()
     report = {"device": hardware(device), "torch": torch.__version__, "python": sys.version.split()[0]}
     parts = {"tests": run_tests, "precision": compare_paths, "benchmark": benchmark, "training": train_briefly}
+    logging.getLogger("firenet").addHandler(log := logging.handlers.BufferingHandler(capacity=10_000))
     options.output.parent.mkdir(parents=True, exist_ok=True)
     for name, part in parts.items():
         started = time.monotonic()
         report[name] = part(device.type == "cuda") | {"seconds": time.monotonic() - started}
+        if turned_off := sorted({record.getMessage() for record in log.buffer if record.module == "self_check"}):
+            report[name] |= {"passed": False, "turned_off": turned_off}
+            print(*turned_off, sep="\n")
+        log.flush()
         verdict = {True: "passed", False: "FAILED", None: "measured"}[report[name].get("passed")]
         print(f"{name}: {verdict}, in {report[name]['seconds']:.0f} s", flush=True)
         with atomic_path(options.output, overwrite=True) as scratch:  # after each part, in case the next one dies

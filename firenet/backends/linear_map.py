@@ -123,7 +123,7 @@ class LinearMap:
             from firenet.backends import kernels
 
             base = None if base is None else base.contiguous()
-            return kernels.weighted_sum(values, *self._edges, base, spread and spread.of_every_row)
+            return kernels.weighted_sum(values, *self._edges, base, spread.of_every_row if spread else None)
         rows = self._sum(values, self._edges)
         if base is None:
             return rows

@@ -39,8 +39,11 @@ class _Tier:
     ) -> Float[Tensor, "site out"]:
         channels = weight.shape[1], weight.shape[0]
         if channels not in self._layers:
+            method = spconv.ConvAlgo.Native if features.is_cpu else None  # a GPU build's default needs the GPU
             with torch.device("meta"):  # only the layer's code is used, never its own weights
-                self._layers[channels] = spconv.SubMConv3d(*channels, 3, padding=1, bias=False, indice_key="pairs")
+                self._layers[channels] = spconv.SubMConv3d(
+                    *channels, 3, padding=1, bias=False, indice_key="pairs", algo=method
+                )
         tensor = spconv.SparseConvTensor(features, self._sites, self._shape, 1, indice_dict=self._pairs)
         result = torch.func.functional_call(
             self._layers[channels], {"weight": weight.movedim(1, -1).contiguous()}, tensor

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import accumulate
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +14,8 @@ from torch.utils.hooks import RemovableHandle
 
 from firenet.backends.dense import DenseBackend
 from firenet.backends.operations import is_built_in
+from firenet.backends.self_check import passes
 from firenet.data import Domain, Forcing, State
-from firenet.fields import FieldSet
 
 MOST_GRAPHED_NODES = 2**21
 """Beyond this the GPU is the slower of the two, and a graph would only hold memory."""
@@ -62,7 +62,7 @@ class GraphPool:
             try:
                 for job in jobs:
                     graphs.append(graph := torch.cuda.CUDAGraph())
-                    with torch.cuda.graph(graph, self._latest and self._latest.pool(), stream, "thread_local"):
+                    with torch.cuda.graph(graph, self._latest.pool() if self._latest else None, stream, "thread_local"):
                         job()
                     self._latest = graph
             finally:
@@ -82,89 +82,107 @@ def _like(weights: Sequence[Tensor], flat: Tensor) -> list[Tensor]:
     return [flat.as_strided(w.shape, w.stride(), start) for w, start in zip(weights, starts, strict=False)]
 
 
-class _Graphs:
-    """The step's graph and, with gradients, that of its backward pass. They read and write tensors of their own."""
+class GraphedStep:
+    """A model's step on one domain, as a graph that reads and writes tensors of its own.
 
-    def __init__(
-        self, model: nn.Module, domain: Domain, fields: FieldSet, inputs: Sequence[Tensor], pool: GraphPool
-    ) -> None:
-        self.pool, learns = pool, torch.is_grad_enabled()
+    Made with gradients on, it has a second graph for the backward pass, and keeps only states for it, as `recompute`
+    does. The forcing has no gradient. Weights may change in place, and nothing else may.
+    """
+
+    def __init__(self, model: nn.Module, pool: GraphPool) -> None:
+        self._model, self._pool, self._hooks_so_far = model, pool, RemovableHandle.next_id
+        self._learns = torch.is_grad_enabled()
+        self._weights = {name: w for name, w in model.named_parameters() if self._learns and w.requires_grad}
+
+    @classmethod
+    def of(
+        cls, model: nn.Module, state: State, forcing: Forcing, domain: Domain, pool: GraphPool | None = None
+    ) -> Self | None:
+        """None where the step cannot be a graph, or where its replay does not give the eager result."""
+        if not can_graph(model, domain):
+            return None
+        step = cls(model, pool or GraphPool())
+        with domain.active():
+            return step if passes("replaying steps", lambda: step._capture(state, forcing, domain)) else None
+
+    def _capture(self, state: State, forcing: Forcing, domain: Domain) -> list[list[Tensor]]:
+        """Returns the results of a replay, and those of the eager step."""
+        inputs, learns, weights = [state.gas, state.faces, *forcing], self._learns, list(self._weights.values())
         self._inputs = [tensor.detach().clone(memory_format=torch.contiguous_format) for tensor in inputs]
-        named = {name: weight for name, weight in model.named_parameters() if learns and weight.requires_grad}
-        self.weights = list(named.values())
         # Stand-ins on the same memory, since autograd would tie the real weights to the stream of the capture.
-        aliases = {name: weight.detach().requires_grad_() for name, weight in named.items()}
+        aliases: dict[str, Tensor] = {name: nn.Parameter(weight.detach()) for name, weight in self._weights.items()}
         gas, faces = (tensor.detach().requires_grad_(learns) for tensor in self._inputs[:2])
-        self._given = [torch.zeros_like(gas), torch.zeros_like(faces)] if learns else []
-        shared = _like(self.weights, pool.gradients(self.weights)) if learns else []
+        arguments = State(gas, faces, state.fields), Forcing(*self._inputs[2:]), domain
+        self._given = [torch.ones_like(gas), torch.ones_like(faces)] if learns else []
+        shared = [self._pool.gradients(weights)] if learns else []
+        self._found: Sequence[Tensor] = ()
+        eager: list[Tensor] = []
 
         def forward() -> None:
-            state = functional_call(model, aliases, (State(gas, faces, fields), Forcing(*self._inputs[2:]), domain))
-            self._outputs = [state.gas, state.faces]
+            after = functional_call(self._model, aliases, arguments)
+            self._outputs = [after.gas, after.faces]
 
         def backward() -> None:
-            found = torch.autograd.grad(
-                self._outputs, [gas, faces, *aliases.values()], self._given, materialize_grads=True
-            )
-            torch._foreach_copy_(shared, found[2:])
+            wanted = [gas, faces, *aliases.values()]
+            found = torch.autograd.grad(self._outputs, wanted, self._given, materialize_grads=True)
+            torch._foreach_copy_(_like(weights, shared[0]), found[2:])
             self._outputs, self._found = [output.detach() for output in self._outputs], found[:2]
 
-        jobs = [forward, backward] if learns else [forward]
-        self._graphs = pool.capture(domain.device, lambda: [job() for job in jobs], *jobs)
+        def warm_up() -> None:
+            for job in jobs:
+                job()
+            eager.extend([*self._outputs, *self._found, *(gradients.clone() for gradients in shared)])
 
-    def _replay(self, inputs: Sequence[Tensor], holder: object) -> None:
-        torch._foreach_copy_(self._inputs, list(inputs))
+        jobs = [forward, backward] if learns else [forward]
+        self._graphs = self._pool.capture(domain.device, warm_up, *jobs)
+        for gradients in shared:
+            gradients.zero_()
         self._graphs[0].replay()
-        self.pool.holder = holder
+        replayed = [output.clone() for output in self._outputs]
+        for graph in self._graphs[1:]:
+            graph.replay()
+        self._pool.holder = None
+        return [[*replayed, *self._found, *shared], eager]
+
+    def is_current(self) -> bool:
+        """False while the model has hooks that came later, which a replay would pass by."""
+        if self._hooks_so_far != RemovableHandle.next_id and is_built_in(self._model):  # this takes as long as a step
+            self._hooks_so_far = RemovableHandle.next_id
+        return self._hooks_so_far == RemovableHandle.next_id
+
+    def __call__(self, state: State, forcing: Forcing, domain: Domain) -> State:
+        if not self.is_current():
+            return self._model(state, forcing, domain)
+        inputs = [state.gas, state.faces, *forcing]
+        gas, faces = _Replay.apply(self, *inputs, *self._weights.values()) if self._learns else self.forward(inputs)
+        return State(gas, faces, state.fields)
 
     def forward(self, inputs: Sequence[Tensor], holder: object = None) -> tuple[Tensor, ...]:
-        self._replay(inputs, holder)
+        torch._foreach_copy_(self._inputs, list(inputs))
+        self._graphs[0].replay()
+        self._pool.holder = holder
         return tuple(output.clone() for output in self._outputs)
 
     def backward(self, inputs: Sequence[Tensor], holder: object, gradients: Sequence[Tensor]) -> list[Tensor | None]:
         """Takes the step again, unless it was the last one."""
-        if self.pool.holder is not holder:
-            self._replay(inputs, holder)
+        if self._pool.holder is not holder:
+            self.forward(inputs)
         torch._foreach_copy_(self._given, list(gradients))
         self._graphs[1].replay()
-        self.pool.holder = None
-        of_weights = _like(self.weights, self.pool.gradients(self.weights).clone())
+        self._pool.holder, weights = None, list(self._weights.values())
+        of_weights = _like(weights, self._pool.gradients(weights).clone())
         return [*(gradient.clone() for gradient in self._found), *[None] * len(Forcing._fields), *of_weights]
 
 
 class _Replay(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, graphs: _Graphs, *tensors: Tensor) -> tuple[Tensor, ...]:
-        inputs = tensors[: -len(graphs.weights)]
-        ctx.graphs, ctx.holder = graphs, object()
+    def forward(ctx: Any, step: GraphedStep, *inputs_and_weights: Tensor) -> tuple[Tensor, ...]:
+        inputs = inputs_and_weights[: 2 + len(Forcing._fields)]
+        ctx.step, ctx.holder = step, object()
         ctx.save_for_backward(*inputs)
-        return graphs.forward(inputs, ctx.holder)
+        return step.forward(inputs, ctx.holder)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        return None, *ctx.graphs.backward(ctx.saved_tensors, ctx.holder, gradients)
-
-
-class GraphedStep:
-    """A model's step on one domain, replayed. It keeps only states for the backward pass, as `recompute` does.
-
-    Weights may change in place, and nothing else may. The forcing has no gradient.
-    """
-
-    def __init__(self, model: nn.Module, pool: GraphPool | None = None) -> None:
-        self.model, self._pool = model, pool or GraphPool()
-        self._graphs: dict[bool, _Graphs] = {}
-        self._hooks_so_far = RemovableHandle.next_id
-
-    def __call__(self, state: State, forcing: Forcing, domain: Domain) -> State:
-        if self._hooks_so_far != RemovableHandle.next_id:  # looking at every module would take longer than a replay
-            if not is_built_in(self.model):
-                return self.model(state, forcing, domain)
-            self._hooks_so_far = RemovableHandle.next_id
-        inputs, learns = [state.gas, state.faces, *forcing], torch.is_grad_enabled()
-        if learns not in self._graphs:
-            self._graphs[learns] = _Graphs(self.model, domain, state.fields, inputs, self._pool)
-        graphs = self._graphs[learns]
-        gas, faces = _Replay.apply(graphs, *inputs, *graphs.weights) if learns else graphs.forward(inputs)
-        return State(gas, faces, state.fields)
+        return None, *ctx.step.backward(ctx.saved_tensors, ctx.holder, gradients)

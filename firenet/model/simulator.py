@@ -8,6 +8,7 @@ from importlib.metadata import version
 from itertools import chain
 
 import numpy as np
+import torch
 
 from firenet.backends import Scatter
 from firenet.backends.switches import Precision
@@ -152,10 +153,28 @@ class Simulator:
         _ = self.scenario
         return self._frames(*deque(self.states(steps, start, start_s), maxlen=1)[0])[0]
 
+    def run_walls(self, steps: int) -> Iterator[tuple[float, list[Frame], list[float]]]:
+        """As `run_batch` from ambient air, with the gas left on the device: the face fields, and the heat release.
+
+        That is in kW, and NaN once any value in the gas is not finite.
+        """
+        states, domain = self.states(steps), self.domain
+        ready: list[tuple[float, list[Frame], list[float]]] = []
+        for time_s, state in states:
+            yield from ready  # only now, so that a GPU takes this step while the caller reads the last
+            heat = state["hrrpuv"].double() * domain.volumes[:, 0] + 0 * state.gas.sum(1)
+            heat_kw = torch.stack([own.sum() for own in heat.split(domain.node_counts)]).tolist()
+            faces = np.split(state.faces.T.contiguous().cpu().numpy(), np.cumsum(domain.face_counts)[:-1], axis=1)
+            frames = [dict(zip((field.name for field in state.fields.faces), own, strict=True)) for own in faces]
+            ready = [(time_s, self._with_burners(time_s, frames), heat_kw)]
+        yield from ready
+
     def _frames(self, time_s: float, state: State) -> list[Frame]:
-        frames = self.domain.frames_of(state)
+        return self._with_burners(time_s, self.domain.frames_of(state))
+
+    def _with_burners(self, time_s: float, frames: list[Frame]) -> list[Frame]:
+        """The model takes a burner's release as forcing; the result shows it on the faces, as FDS does."""
         for frame, scenario in zip(frames, self.scenarios, strict=True):
-            # The model takes a burner's release as forcing; the result shows it on the faces, as FDS does.
             burners = np.flatnonzero(scenario.faces.role == Role.BURNER)
             if burners.size and scenario.sources:
                 rates = [s.burning.curve(time_s) if s.burning else 0.0 for s in scenario.surfaces]

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from firenet.data import Domain, Forcing, State
-from firenet.model.graphs import GraphedStep, can_graph
+from firenet.model.graphs import GraphedStep
 
 Correction = Callable[[int, State], State]
 
@@ -61,9 +61,10 @@ def run_freely(
     model: nn.Module, state: State, forcing: Sequence[Forcing], domain: Domain, correct: Correction | None = None
 ) -> Iterator[State]:
     """`unroll` without gradients and in evaluation mode. Between steps, both are as the caller had them."""
-    is_graphed = len(forcing) >= FEWEST_GRAPHED_STEPS and can_graph(model, domain)
-    states = unroll(GraphedStep(model) if is_graphed else model, state, forcing, domain, correct=correct)
-    for number in range(len(forcing)):
-        with torch.no_grad(), nullcontext() if is_graphed and number else evaluating(model):
+    with torch.no_grad(), evaluating(model):
+        graphed = GraphedStep.of(model, state, forcing[0], domain) if len(forcing) >= FEWEST_GRAPHED_STEPS else None
+    states = unroll(graphed or model, state, forcing, domain, correct=correct)
+    for _ in forcing:
+        with torch.no_grad(), nullcontext() if graphed and graphed.is_current() else evaluating(model):
             state = next(states)
         yield state

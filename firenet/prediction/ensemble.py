@@ -10,7 +10,6 @@ from jaxtyping import Float
 from firenet.data.calibration import SCALES, Calibration, ignition_probability
 from firenet.data.member import Member
 from firenet.errors import FireNetError
-from firenet.evaluation.measurements import Measurements
 from firenet.fds.house_parts import house_parts, unplaced_names
 from firenet.fields import STEP_S
 from firenet.grid.faces import Role
@@ -60,9 +59,9 @@ class Ensemble:
     def times(self) -> Float[np.ndarray, " frame"]:
         return self.scenario.start_s + STEP_S * np.arange(self.steps + 1)
 
-    def series(self, of_run: Callable[[Measurements], np.ndarray]) -> Float[np.ndarray, "member frame"]:
+    def series(self, of_run: Callable[[WatchedRun], np.ndarray]) -> Float[np.ndarray, "member frame"]:
         """A rate over time, which is nil once a member has ended because its fire was out."""
-        return np.array([np.pad(own := of_run(run.measurements), (0, self.steps + 1 - len(own))) for run in self.runs])
+        return np.array([np.pad(own := of_run(run), (0, self.steps + 1 - len(own))) for run in self.runs])
 
     @property
     def outcomes(self) -> dict[str, tuple[float, ...]]:

@@ -45,6 +45,7 @@ class WatchedRun:
     """One scenario's rollout, measured as its frames come."""
 
     measurements: Measurements
+    """Of the walls alone."""
     row: Row
     """Both are set by `finish`."""
 
@@ -53,10 +54,12 @@ class WatchedRun:
         self.watch = FireWatch(scenario, scenario.start_s + steps * STEP_S)
         self._peak_flux, self.peak_s, self.arrival_s = np.full((3, len(scenario.faces)), [[-np.inf], [0], [np.inf]])
         """For each face: when its net flux was highest, and when it first burnt."""
+        self.heat_release_kw: list[float] = []
 
-    def add(self, time_s: float, frame: Frame) -> None:
+    def add(self, time_s: float, frame: Frame, heat_kw: float) -> None:
         self._meter.add(time_s, frame)
-        self.watch.add(time_s, frame)
+        self.watch.add(time_s, frame, heat_kw)
+        self.heat_release_kw.append(heat_kw)
         self.peak_s[frame["net_flux"] > self._peak_flux] = time_s
         np.maximum(self._peak_flux, frame["net_flux"], out=self._peak_flux)
         np.minimum(self.arrival_s, time_s, out=self.arrival_s, where=frame["burning_rate"] > ALIGHT_KG_M2_S)
@@ -76,6 +79,7 @@ class WatchedRun:
         self.measurements, extrapolated = self._meter.result(), [*beyond, *self.watch.faults]
         house, peak = np.flatnonzero(self.scenario.faces.is_house), dict.fromkeys(("peak_flux_kw_m2", "peak_flux_s"))
         self.row = outcome(self.measurements) | peak | made_by
+        self.row["heat_released_mj"] = float(self.heat_release_kw @ self.measurements.step_lengths) / 1e3
         self.row |= {"extrapolated": extrapolated, "warnings": list(extrapolated)}
         self.row["fire_out_s"] = float(self.measurements.times[-1]) if self.watch.is_over else None
         if house.size:
@@ -98,10 +102,10 @@ def watched_runs(simulator: Simulator, steps: int | None = None) -> list[Watched
         raise FireNetError("The scenarios of this batch differ in length. Give the steps, or the same T_END.")
     steps = require_steps(scenarios[0], steps)
     beyond, runs = simulator.require_known(steps), [WatchedRun(scenario, steps) for scenario in scenarios]
-    for time_s, batch in simulator.run_batch(steps):
-        for run, frame in zip(runs, batch, strict=True):
+    for time_s, frames, heats_kw in simulator.run_walls(steps):
+        for run, frame, heat_kw in zip(runs, frames, heats_kw, strict=True):
             if not run.watch.is_over:
-                run.add(time_s, frame)
+                run.add(time_s, frame, heat_kw)
                 simulator.refuse_unknown(run.watch.faults, run.scenario)
         if all(run.watch.is_over for run in runs):
             break

@@ -79,9 +79,10 @@ def _curves(prediction: Prediction) -> str:
     heat, dose, totals = panels = figure.subplots(1, 3, width_ratios=(1, 1, 0.7))
     for number, (row, own) in enumerate(zip(prediction, prediction.ensembles, strict=True)):
         colour, line = f"C{number % 10}", ("-", "--", ":")[number // 10 % 3]
-        curves = {heat: own.series(lambda run: run.gas.heat_release_kw if run.gas else run.times * np.nan) / 1e3}
+        curves = {heat: own.series(lambda run: np.array(run.heat_release_kw)) / 1e3}
         if row["house_dose_mj"] is not None:
-            curves[dose] = own.series(lambda run: run.walls.house_power_kw * run.step_lengths).cumsum(axis=1) / 1e3
+            gains_kj = own.series(lambda run: run.measurements.walls.house_power_kw * run.measurements.step_lengths)
+            curves[dose] = gains_kj.cumsum(axis=1) / 1e3
             totals.scatter([number + 1] * len(own.runs), curves[dose][:, -1], s=60, c=colour, marker="_", alpha=0.6)
             totals.scatter(number + 1, row["house_dose_mj"], s=25, c=colour)
             totals.vlines(number + 1, *row["house_dose_interval_mj"] or (np.nan, np.nan), colour)

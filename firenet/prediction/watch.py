@@ -39,9 +39,11 @@ class FireWatch:
         self._peak_kw, self._last_burning_s = 0.0, np.inf
 
     @np.errstate(all="ignore")
-    def add(self, time_s: float, frame: Frame) -> None:
+    def add(self, time_s: float, frame: Frame, heat_kw: float | None = None) -> None:
+        """With `heat_kw`, the frame need not have its gas."""
         prescribed_kw = float(self._scenario.prescribed_power_kw(np.array([time_s]))[0])
-        self._heat_kw.append(float(frame["hrrpuv"] @ self._scenario.grid.corner_volumes))
+        heat_kw = float(frame["hrrpuv"] @ self._scenario.grid.corner_volumes) if heat_kw is None else heat_kw
+        self._heat_kw.append(heat_kw)
         self._fuel_kw.append(float(frame["burning_rate"] @ self._kw_per_rate) + prescribed_kw)
         self._peak_kw = max(self._peak_kw, self._fuel_kw[-1])
         if prescribed_kw > 0 or (frame["burning_rate"] > self._alight_rate).any():
@@ -51,7 +53,7 @@ class FireWatch:
         negligible_mj = max(NEGLIGIBLE_SHARE * self._peak_kw, NEGLIGIBLE_KW) * HEAT_WINDOW_S / 1e3
         false_heat = heat_mj > MOST_HEAT_PER_FUEL * fuel_mj + negligible_mj
         cooled = (frame["wall_temperature"] < self._hot_c).all()
-        if not all(np.isfinite(values).all() for values in frame.values()):
+        if not (np.isfinite(heat_kw) and all(np.isfinite(values).all() for values in frame.values())):
             self.faults = self.faults or [f"the rollout ran away at {time_s:g} s, to values that are not finite"]
         elif false_heat:
             self.faults = self.faults or [

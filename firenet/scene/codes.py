@@ -36,7 +36,7 @@ class CodedField:
     def read_into(self, out: Float[np.ndarray, " n"], frame: int) -> None:
         try:
             out[:] = self._codes(frame)
-        except (zlib_ng.error, RuntimeError) as error:
+        except (zlib_ng.error, RuntimeError) as error:  # type: ignore[misc]
             raise OSError(str(error)) from error
         out -= CODE_OF_ZERO
         out *= self._steps[frame]

@@ -19,7 +19,7 @@ from firenet.losses import LOSS_TERMS, LossContext, LossTerm, Trajectory
 from firenet.losses.summary import HRR, Summary
 from firenet.losses.targets import Targets
 from firenet.model import FireNet, run_freely, unroll
-from firenet.model.graphs import GraphedStep, GraphPool, can_graph
+from firenet.model.graphs import GraphedStep, GraphPool
 from firenet.training.curriculum import Window
 from firenet.training.hidden_faces import HiddenFaces
 from firenet.training.schedule import Sample
@@ -60,7 +60,7 @@ class Objective:
         """With a `pool`, steps are replayed as CUDA graphs where they can be."""
         self.model, self.targets, self.domain, self.settings = model, targets, targets.domain, settings
         self._hidden_faces = HiddenFaces(model, targets, settings.data.hidden_refresh)
-        self._graphed = GraphedStep(model, pool) if pool and can_graph(model, self.domain) else None
+        self._pool = pool
 
     def __call__(self, sample: Sample, names: Iterable[str], carried: State | None = None) -> Outcome:
         """Those of the named terms that serve the window. `carried` replaces FDS's first state."""
@@ -80,8 +80,8 @@ class Objective:
 
         # Each step is scored before the next is taken, so that the backward pass holds one state's gradient at a time.
         states, summaries, by_step = [], [], defaultdict(list)
-        step = self._graphed or self.model
-        steps = unroll(step, start, self._forcing(window), self.domain, recompute and not self._graphed)
+        graphed = self._graphed if self._graphed and self._graphed.is_current() else None
+        steps = unroll(graphed or self.model, start, self._forcing(window), self.domain, recompute and not graphed)
         for state, true in zip(steps, true_states, strict=True):
             summary, values = (score if true is true_states[-1] else context.recomputed(score))(state, true)
             states.append(state)
@@ -112,6 +112,12 @@ class Objective:
     @cached_property
     def _ambient(self) -> State:
         return self.domain.ambient_state(self.model.fields)
+
+    @cached_property
+    def _graphed(self) -> GraphedStep | None:
+        if not self._pool:
+            return None
+        return GraphedStep.of(self.model, self._ambient, self.domain.forcing.steps(1)[0], self.domain, self._pool)
 
     def _true_states(self, sample: Sample) -> list[State]:
         """The window's start, then its targets."""

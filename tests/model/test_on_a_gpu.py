@@ -7,7 +7,7 @@ from firenet.backends.conformance import relative_difference
 from firenet.data import Domain, Runtime
 from firenet.grid.random_layout import random_grid
 from firenet.model import load_model, run_freely, unroll
-from firenet.model.graphs import GraphedStep, GraphPool, can_graph
+from firenet.model.graphs import GraphedStep, GraphPool
 from firenet.model.unroll import FEWEST_GRAPHED_STEPS
 from tests.support import narrow_model, on_grid, stirred
 
@@ -32,8 +32,8 @@ def test_a_graphed_rollout_is_the_eager_one(precision, cabin_scene):
         Domain(cabin_scene.scenario, Runtime(precision=precision)),
     )
     start, forcing = domain.ambient_state(), domain.forcing.steps(2 * FEWEST_GRAPHED_STEPS)
-    assert can_graph(model, domain)
     with torch.no_grad():
+        assert GraphedStep.of(model, start, forcing[0], domain)
         eager = list(unroll(model.eval(), start, forcing, domain))
     for ours, theirs in zip(list(run_freely(model, start, forcing, domain)), eager, strict=True):
         torch.testing.assert_close((ours.gas, ours.faces), (theirs.gas, theirs.faces), rtol=0, atol=0)
@@ -42,7 +42,8 @@ def test_a_graphed_rollout_is_the_eager_one(precision, cabin_scene):
 def test_scenes_that_share_a_pool_get_the_eager_gradients_as_the_weights_change(tiny_scene):
     model, pool = narrow_model().cuda(), GraphPool()
     scenarios = [on_grid(tiny_scene.scenario, random_grid(seed)) for seed in range(3)]
-    steps = [(GraphedStep(model, pool), Domain(scenario, Runtime(precision="fp32"))) for scenario in scenarios]
+    domains = [Domain(scenario, Runtime(precision="fp32")) for scenario in scenarios]
+    steps = [(GraphedStep.of(model, d.ambient_state(), d.forcing.steps(1)[0], d, pool), d) for d in domains]
     for graphed, domain in 2 * steps:
         assert max(map(relative_difference, window(graphed, model, domain), window(model, model, domain))) < 1e-5
         for weight in model.parameters():

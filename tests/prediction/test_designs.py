@@ -75,7 +75,7 @@ def test_the_report_shows_names_as_text_and_says_what_made_it(two, tmp_path):
 
 
 def test_every_design_is_checked_before_any_is_run(lot, monkeypatch):
-    monkeypatch.setattr(Simulator, "run_batch", None)
+    monkeypatch.setattr(Simulator, "states", None)
     with pytest.raises(firenet.ExtrapolationError, match="in wind 20 m/s"):
         firenet.sweep_designs(lambda speed: lot.with_wind(speed, 270), {"speed": [4, 20]}, "general")
 
