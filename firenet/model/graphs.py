@@ -17,6 +17,7 @@ from firenet.backends.operations import is_built_in
 from firenet.backends.self_check import passes
 from firenet.data import Domain, Forcing, State
 
+GRAPHED_DEVICE = "cuda"
 MOST_GRAPHED_NODES = 2**21
 """Beyond this the GPU is the slower of the two, and a graph would only hold memory."""
 
@@ -26,7 +27,7 @@ _capturing = threading.Lock()
 def can_graph(model: nn.Module, domain: Domain) -> bool:
     """A replay runs no Python, so it is only for code that is known to do the same at every step."""
     return (
-        domain.device.type == "cuda"
+        domain.device.type == GRAPHED_DEVICE
         and type(domain) is Domain
         and type(domain.nodes.backend) is DenseBackend
         and domain.runtime.scatter == "builtin"

@@ -29,14 +29,15 @@ class CodedField:
         if not stream.eof or len(planes) != 2 * self._count:  # at its end, a stream has passed its own checksum
             raise OSError("a frame has the wrong length")
         low, high = np.frombuffer(planes, np.uint8).reshape(2, -1)
-        codes = np.multiply(high, 256, dtype=np.int16)
-        codes += low
+        codes = high.astype(np.int16)
+        codes <<= 8
+        codes |= low
         return codes
 
     def read_into(self, out: Float[np.ndarray, " n"], frame: int) -> None:
         try:
-            out[:] = self._codes(frame)
+            codes = self._codes(frame)
         except (zlib_ng.error, RuntimeError) as error:  # type: ignore[misc]
             raise OSError(str(error)) from error
-        out -= CODE_OF_ZERO
-        out *= self._steps[frame]
+        codes -= CODE_OF_ZERO
+        np.multiply(codes, self._steps[frame], out=out, dtype=np.float32)

@@ -127,3 +127,16 @@ def test_a_callers_mistake_is_not_called_damage(tiny_scene):
         scene.read("u", [3, 1])
     with pytest.raises(FireNetError, match="has been closed"):
         scene.read("u", 0)
+
+
+def test_16_bit_frames_are_what_hdf5s_own_filters_give_also_in_a_repacked_file(cabin_scene, tmp_path):
+    repacked = shutil.copy(cabin_scene.path, tmp_path / "repacked.h5")
+    with h5py.File(repacked, "r+") as file:
+        codes = {name: file["frames"][name][()] for name in cabin_scene.fields.by_name}
+        expected = {name: (own - np.float32(128)) * file["steps"][name][()][:, None] for name, own in codes.items()}
+        del file["frames/u"]
+        file.create_dataset("frames/u", data=codes["u"], compression="lzf")
+    with Scene(repacked) as scene:
+        for name, values in expected.items():
+            np.testing.assert_array_equal(scene.read(name), values)
+        np.testing.assert_array_equal(scene.read("w", -2), expected["w"][-2])
