@@ -40,6 +40,16 @@ def readable(path: Path) -> Path:
     return path
 
 
+def missing(path: Path | str, what: str, mend: str) -> FireNetError:
+    """The error for a path that was not found. Since Python 3.14, `is_file` finds none in a locked folder either."""
+    try:
+        Path(path).stat()
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR):
+            return unreadable(path, error)
+    return FireNetError(f"{path}: no such {what}. {mend}")
+
+
 def refuse_existing(path: Path, overwrite: bool) -> None:
     """Stop before any work is done if `path` holds a result that the user has not agreed to lose."""
     empty_folder = path.is_dir() and all(entry.match(_SCRATCH) for entry in path.iterdir())

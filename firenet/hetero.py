@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
+from firenet.geometric import HeteroData
 from firenet.grid.blocks import lattice_indices
 from firenet.grid.levels import LEVEL_SIZES, Lattice
 from firenet.grid.symmetry import Symmetry

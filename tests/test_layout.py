@@ -13,7 +13,7 @@ import firenet
 
 PACKAGE = Path(firenet.__file__).parent
 LAYERS = [
-    {"arrays", "errors", "fields", "interrupts", "meters", "progress", "tables"},
+    {"arrays", "errors", "fields", "geometric", "interrupts", "meters", "progress", "tables"},
     {"physics", "files", "memory", "records"},
     {"archive", "registry"},
     {"grid"},
@@ -64,11 +64,12 @@ def test_a_wheel_holds_every_folder_of_the_package():
 def test_importing_changes_nothing_in_the_process():
     code = """
 import logging, os, signal
-import torch, torch_geometric, matplotlib
+import torch, matplotlib
 
 def state():
     handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
     switches = torch.get_num_threads(), torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
+    switches += (hasattr(torch.jit, "script"),)
     return dict(os.environ), handlers, switches, torch.get_rng_state().tolist(), logging.getLogger().handlers[:]
 
 before = state()

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
-from torch_geometric.nn import MessagePassing
 
 from firenet.backends.interface import Backend
+from firenet.geometric import MessagePassing
 from firenet.grid.halo import Stencil
 
 

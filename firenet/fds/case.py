@@ -20,7 +20,7 @@ from firenet.fds.output.volumes import Volumes
 from firenet.fds.scenario import Names, build_scenario
 from firenet.fds.text import require_file
 from firenet.fields import STEP_S, FieldSet
-from firenet.files import readable
+from firenet.files import missing, readable
 from firenet.memory import available_bytes, require_memory
 from firenet.scene.scenario import Scenario
 
@@ -43,7 +43,7 @@ def find_smv(case: Path | str) -> Path:
     if path.is_file():
         return path.with_suffix(".smv")
     if not path.is_dir():
-        raise FireNetError(f"{path}: no such folder. Give the folder of a finished FDS run.")
+        raise missing(path, "folder", "Give the folder of a finished FDS run.")
     found = sorted(file for file in readable(path).glob("*.smv") if not file.name.startswith("."))
     if not found:
         raise FireNetError(f"{path} has no .smv file. Give the folder of a finished FDS run.")

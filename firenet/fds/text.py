@@ -4,16 +4,12 @@ from pathlib import Path
 
 from firenet.errors import FireNetError
 from firenet.fds import limits
-from firenet.files import unreadable
+from firenet.files import missing, unreadable
 
 
 def require_file(path: Path, mend: str) -> None:
-    try:
-        found = path.is_file()
-    except OSError as error:
-        raise unreadable(path, error) from error
-    if not found:
-        raise FireNetError(f"{path}: no such file. {mend}")
+    if not path.is_file():
+        raise missing(path, "file", mend)
 
 
 def read_text(path: Path, mend: str) -> str:

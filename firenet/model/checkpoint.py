@@ -22,7 +22,7 @@ from firenet.data.calibration import Calibration
 from firenet.data.ranges import TrainedRanges
 from firenet.errors import FireNetError
 from firenet.fields import CORE, Field, FieldSet
-from firenet.files import DATA, atomic_path, readable
+from firenet.files import DATA, atomic_path, missing, readable
 from firenet.model.encoder import face_channels, node_channels
 from firenet.model.layers import ACTIVATIONS, NORMS
 from firenet.model.settings import ModelSettings
@@ -177,7 +177,9 @@ def weights_path(name: Path | str) -> Path:
         if candidate and candidate.is_file():
             return readable(candidate)
     shipped = "".join(f", or the name {name}" for name in shipped_weights())
-    raise FireNetError(f"{path}: no such weights. Give a .safetensors file or a folder of `firenet train`{shipped}.")
+    if path.is_dir():
+        readable(path)
+    raise missing(path, "weights", f"Give a .safetensors file or a folder of `firenet train`{shipped}.")
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 
 from firenet.errors import FireNetError
 from firenet.fields import CORE, FIELDS, Field, FieldSet
-from firenet.files import DATA, readable
+from firenet.files import DATA, missing, readable
 from firenet.memory import require_memory
 from firenet.scene.codes import CodedField
 from firenet.scene.layout import FORMAT, FORMAT_VERSION, Origin, Storage, read_scenario, read_text
@@ -48,7 +48,7 @@ def scene_path(name: Path | str) -> Path:
     if path.is_dir():
         readable(path)
         raise FireNetError(f"{path} is a folder, not a scene. If it holds an FDS run, `firenet import` it first.")
-    raise FireNetError(f"{path}: no such scene. Give a scene file, or one of: {', '.join(shipped_scenes())}.")
+    raise missing(path, "scene", f"Give a scene file, or one of: {', '.join(shipped_scenes())}.")
 
 
 class _OwnHandle(io.FileIO):

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from firenet.errors import FireNetError
+from firenet.files import missing
 from firenet.model.checkpoint import read_checkpoint
 from firenet.model.settings import SHAPE, SIZES
 from firenet.records import Record, setting_names, validated
@@ -67,7 +68,7 @@ def _read(config: Path | str) -> dict[str, Any]:
             "give the config.yaml in the run's folder."
         )
     if path is None:
-        raise FireNetError(f"{config}: no such config. Give a YAML file, or one of: {', '.join(sorted(presets))}.")
+        raise missing(config, "config", f"Give a YAML file, or one of: {', '.join(sorted(presets))}.")
     if path.stat().st_size > LARGEST_CONFIG_BYTES:
         raise FireNetError(f"{path} is over {LARGEST_CONFIG_BYTES:,} bytes, too large for a config. Give a YAML file.")
     values = _parse(path.read_text("utf-8-sig", errors="replace"), str(path))

@@ -58,6 +58,7 @@ def joined_ranks(device: torch.device) -> Iterator[Ranks]:
         distributed.init_process_group(backend, os.environ.get(_RENDEZVOUS), **place)  # type: ignore[arg-type]
     # Ranks wait for each other through validation rollouts, which can outlast NCCL's timeout.
     patient = distributed.new_group(backend="gloo", timeout=timedelta(hours=12))
+    assert isinstance(patient, distributed.ProcessGroup)  # every rank is a member
     try:
         yield Ranks(distributed.get_rank(), distributed.get_world_size(), patient)
     finally:

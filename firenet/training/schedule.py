@@ -1,6 +1,7 @@
 """Which scene and window each update takes, read ahead of the trainer."""
 
 import signal
+import sys
 from collections.abc import Generator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -102,6 +103,8 @@ class Schedule(Dataset[Sample | FireNetError]):
             sampler=((update, position) for update in updates for position in positions),
             num_workers=self._settings.data.workers,
             prefetch_factor=1 if self._settings.data.workers else None,  # a window can take gigabytes
+            # Python 3.14's own default runs the user's script again in each worker, and loads torch anew.
+            multiprocessing_context="fork" if self._settings.data.workers and sys.platform == "linux" else None,
             pin_memory=pin_memory,
             collate_fn=_unchanged,
             worker_init_fn=_leave_signals_to_the_trainer,

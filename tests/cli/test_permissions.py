@@ -43,6 +43,22 @@ def test_a_locked_scene_is_not_called_damaged(run, locked, tiny_scene, tmp_path)
     assert "folder/tiny.h5: Permission denied" in line
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("info", "locked/lot.fds"),
+        ("info", "locked/weights.safetensors"),
+        ("train", "locked/config.yaml"),
+        ("rollout", "cabin", "--weights", "locked", "-o", "prediction.h5"),
+    ],
+    ids=" ".join,
+)
+def test_what_lies_in_a_locked_folder_is_not_called_missing(run, arguments, tmp_path):
+    (tmp_path / "locked").mkdir(mode=0)
+    (line,) = run(*arguments).stderr.splitlines()
+    assert "locked" in line and "Permission denied" in line
+
+
 def test_an_export_needs_only_its_own_folder_to_be_writable(run, tiny_scene, tmp_path):
     (tmp_path / "parent/mine").mkdir(parents=True)
     (tmp_path / "parent").chmod(0o555)
