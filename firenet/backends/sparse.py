@@ -18,7 +18,7 @@ from firenet.grid.halo import Stencil
 spconv = import_optional(
     "spconv.pytorch",
     "backend=sparse",
-    "pip install '.[sparse]' in FireNet's folder (for a GPU, '.[sparse-cu126]' or '.[sparse-cu120]')",
+    "pip install '.[sparse]' in FireNet's folder, under Python 3.13 or older (for a GPU, '.[sparse-cu126]')",
 )
 # spconv calls a torch function that logs a notice for developers on first use.
 logging.getLogger("torch.fx._symbolic_trace").setLevel(logging.ERROR)

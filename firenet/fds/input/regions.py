@@ -62,7 +62,7 @@ def read_regions(deck: Deck, record: InputRecord, grid: Grid) -> Iterator[Region
                 overlap=(np.minimum(index + 1, high) - np.maximum(index, low)).prod(axis=1),
                 holds_centre=((index + 0.5 >= low) & (index + 0.5 <= high)).all(axis=1),
                 cell_volume=block.cell_size**3,
-                whole_volume=whole,
+                whole_volume=float(whole),
             )
 
 
