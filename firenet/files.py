@@ -148,7 +148,8 @@ def _locked_until_removed(folder: Path, wait_s: float) -> Iterator[Path]:
     lock = FileLock(folder / _LOCK, timeout=wait_s)
     for _ in range(_RETRIES):
         # Until it is locked, another process can take the folder for an abandoned one and remove it.
-        with suppress(FileNotFoundError):
+        # `mkdir` reports a removal that falls between its own two looks as FileExistsError.
+        with suppress(FileNotFoundError, FileExistsError):
             lock.acquire()
             if (folder / _LOCK).exists():
                 break

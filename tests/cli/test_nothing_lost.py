@@ -249,3 +249,18 @@ def test_writers_in_one_folder_never_take_each_others_scratch_for_abandoned(tmp_
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(write, "abc"))
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "a", "b": "b", "c": "c"}
+
+
+def test_a_scratch_folder_that_is_removed_while_it_is_being_made_is_made_again(tmp_path, monkeypatch):
+    mkdir, races = os.mkdir, [FileExistsError()]
+
+    def loses_one_race(path, *arguments):
+        if str(path).endswith(".partial") and races:
+            raise races.pop()
+        mkdir(path, *arguments)
+
+    monkeypatch.setattr(os, "mkdir", loses_one_race)
+    with atomic_path(tmp_path / "result") as scratch:
+        scratch.write_text("whole")
+    assert not races
+    assert (tmp_path / "result").read_text() == "whole"
