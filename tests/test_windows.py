@@ -7,7 +7,8 @@ import torch
 from torch.utils.data import DataLoader
 
 from firenet import Domain, FireNetError, WindowDataset
-from firenet.fields import FACE, GAS
+from firenet.data.windows import read_stored
+from firenet.fields import CORE, FACE, GAS
 
 
 def test_windows_hold_the_scenes_own_frames(tiny_scene, tiny_terrain_scene):
@@ -42,3 +43,14 @@ def test_a_scene_that_is_replaced_while_in_use_is_refused(replace, tiny_scene, t
 def test_a_window_longer_than_its_scene_is_refused(tiny_scene):
     with pytest.raises(FireNetError, match="has 12 steps, too few"):
         WindowDataset(tiny_scene, steps=13)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("cabin_scene", torch.int16), ("tiny_scene", torch.float32)])
+def test_gas_travels_as_it_is_stored_and_gives_the_scenes_own_values(name, dtype, request):
+    scene = request.getfixturevalue(name)
+    domain = Domain(scene.scenario)
+    for number, stored in zip((9, 2), read_stored(scene, [9, 2]), strict=True):
+        found, expected = stored.state(domain, CORE), domain.state_of(scene.frame(number))
+        assert stored.gas.dtype == dtype
+        assert torch.equal(found.gas, expected.gas)
+        assert torch.equal(found.faces, expected.faces)

@@ -12,7 +12,7 @@ from torch import Tensor
 from firenet.backends import HaloConvolution
 from firenet.backends.dense import DenseBackend
 from firenet.data import Domain
-from firenet.data.windows import read_frames
+from firenet.data.windows import StoredFrame, read_frames
 from firenet.fields import STEP_S
 from firenet.losses.balance import Balance
 from firenet.losses.targets import Targets
@@ -60,7 +60,7 @@ def training_update(model: FireNet, domain: Domain, scene: Scene, steps: int) ->
     gas, faces = read_frames(scene, range(steps + 1))
     if domain.device.type == "cuda":
         gas, faces = gas.pin_memory(), faces.pin_memory()  # as the trainer's loader gives them
-    sample = Sample(0, 0, Window("short", 0, 0, steps), 0, gas.unbind(), faces.unbind())
+    sample = Sample(0, 0, Window("short", 0, 0, steps), 0, list(map(StoredFrame, gas, faces)))
     optimiser, weights = Optimiser(model, settings.optimiser), settings.loss.weights
 
     def job() -> None:

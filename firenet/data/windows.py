@@ -10,12 +10,14 @@ from typing import NamedTuple, Self, TypedDict
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Shaped
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from firenet.data.domain import Domain
+from firenet.data.state import State
 from firenet.errors import FireNetError
-from firenet.fields import CORE, FieldSet
+from firenet.fields import CORE, Field, FieldSet
 from firenet.files import unreadable
 from firenet.scene import Scene, SceneLike
 from firenet.scene.reader import scene_path
@@ -62,20 +64,57 @@ class SceneFile(NamedTuple):
         raise FireNetError(f"{self.path} was replaced or damaged while it was in use. Restore it.")
 
 
+def _buffer(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+    """A worker reads straight into what the main process will map."""
+    values = torch.empty(shape, dtype=dtype)
+    return values.share_memory_() if torch.utils.data.get_worker_info() else values
+
+
+def _read(scene: Scene, frames: Sequence[int], group: Sequence[Field], count: int) -> Float[Tensor, "frame n field"]:
+    values = _buffer(len(frames), len(group), count)
+    for column, field in enumerate(group):
+        scene.read_into(values.numpy()[:, column], field.name, frames)
+    return values.mT
+
+
 def read_frames(
     scene: Scene, frames: Sequence[int], fields: FieldSet = CORE
 ) -> tuple[Float[Tensor, "frame corner gas_field"], Float[Tensor, "frame face face_field"]]:
     """In memory each frame lies field by field, as the scene stores it."""
-    counts = scene.scenario.grid.corner_count, len(scene.scenario.faces)
-    groups = []
-    for group, count in zip((fields.gas, fields.faces), counts, strict=True):
-        values = torch.empty(len(frames), len(group), count)
-        if torch.utils.data.get_worker_info():
-            values.share_memory_()  # read straight into what the main process will map
-        for column, field in enumerate(group):
-            scene.read_into(values.numpy()[:, column], field.name, frames)
-        groups.append(values.mT)
-    return groups[0], groups[1]
+    corners, faces = scene.scenario.grid.corner_count, len(scene.scenario.faces)
+    return _read(scene, frames, fields.gas, corners), _read(scene, frames, fields.faces, faces)
+
+
+class StoredFrame(NamedTuple):
+    """A frame on its way to a device. Gas from 16-bit storage travels as integers, in half the bytes."""
+
+    gas: Shaped[Tensor, "corner gas_field"]
+    faces: Float[Tensor, "face face_field"]
+    gas_steps: Float[Tensor, " gas_field"] | None = None
+    """What the integers are multiples of."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.gas.nbytes + self.faces.nbytes
+
+    def state(self, domain: Domain, fields: FieldSet) -> State:
+        gas = self.gas.to(domain.device, non_blocking=True)
+        if self.gas_steps is not None:
+            gas = gas * self.gas_steps.to(domain.device, non_blocking=True)
+        return domain.state(gas, self.faces, fields)
+
+
+def read_stored(scene: Scene, frames: Sequence[int], fields: FieldSet = CORE) -> list[StoredFrame]:
+    """One record a frame, since torch never frees a size that it has pinned."""
+    if not all(scene.is_coded(field.name) for field in fields.gas):
+        return list(map(StoredFrame, *read_frames(scene, frames, fields)))
+    multiples = _buffer(len(frames), len(fields.gas), scene.scenario.grid.corner_count, dtype=torch.int16)
+    steps = [
+        [scene.read_multiples_into(row, field.name, frame) for row, field in zip(rows, fields.gas, strict=True)]
+        for rows, frame in zip(multiples.numpy(), frames, strict=True)
+    ]
+    faces = _read(scene, frames, fields.faces, len(scene.scenario.faces))
+    return list(map(StoredFrame, multiples.mT, faces, torch.tensor(steps, dtype=torch.float32)))
 
 
 def require_fields(scene: Scene, fields: FieldSet) -> None:

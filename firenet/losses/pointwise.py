@@ -12,6 +12,8 @@ from firenet.losses.context import LossContext, huber
 
 HOT_FLUX = 5.0
 """kW/m² of incident flux at which a face counts as in the fire. The house's walls are held at ambient."""
+COLD_RISE_K = 5.0
+"""Without any fire, a point counts as hot from here on. A lone warm spot would otherwise grow until it is truly hot."""
 LARGEST_HOT_WEIGHT = 50.0
 """So that a handful of hot points cannot carry half of the loss."""
 RMS_KELVIN = 20.0
@@ -34,15 +36,19 @@ def _either_above(predicted: State, true: State, name: str, limit: float) -> Boo
     return ((predicted[name] > limit) | (true[name] > limit))[:, None]
 
 
+def _hot_c(context: LossContext) -> float:
+    return context.domain.scenario.ambient_c + (COLD_RISE_K if context.kind == "cold" else physics.HOT_RISE_K)
+
+
 def gas_errors(predicted: State, true: State, context: LossContext) -> Errors:
     model, domain = context.model, context.domain
-    hot = _either_above(predicted, true, "temperature", domain.scenario.ambient_c + physics.HOT_RISE_K)
+    hot = _either_above(predicted, true, "temperature", _hot_c(context))
     return model.encode_gas(predicted, domain) - model.encode_gas(true, domain), hot_weights(hot, domain.is_gas.float())
 
 
 def wall_errors(predicted: State, true: State, context: LossContext) -> Errors:
     model, domain = context.model, context.domain
-    hot = _either_above(predicted, true, "wall_temperature", domain.scenario.ambient_c + physics.HOT_RISE_K)
+    hot = _either_above(predicted, true, "wall_temperature", _hot_c(context))
     hot |= _either_above(predicted, true, "incident_flux", HOT_FLUX)
     counted = context.targets.learned_walls(
         context.options.ground_flux_weight, model.settings.pmma_burning == "learned"

@@ -11,7 +11,7 @@ from scipy.integrate import cumulative_trapezoid
 from torch import Tensor
 
 from firenet.data import Domain, State
-from firenet.data.windows import read_frames
+from firenet.data.windows import read_stored
 from firenet.fields import CORE, STEP_S, FieldSet
 from firenet.grid.faces import Role
 from firenet.losses import summary
@@ -97,7 +97,7 @@ class Targets:
         self._learned: dict[tuple[float, bool], Tensor] = {}
 
     def state(self, frame: int, scene: Scene | None = None) -> State:
-        return self.domain.state(*read_frames(scene or self.scene, [frame], self.fields), self.fields)
+        return read_stored(scene or self.scene, [frame], self.fields)[0].state(self.domain, self.fields)
 
     def summary(self, state: State, frame: int) -> Summary:
         """With the release from FDS's own totals, which also cover faces that it did not write."""

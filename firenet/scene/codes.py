@@ -20,24 +20,29 @@ class CodedField:
         # A tool such as h5repack may have stored them otherwise.
         self._is_as_written = (filters, dataset.chunks, dataset.dtype) == (_FILTERS, (1, self._count), "<i2")
 
-    def _codes(self, frame: int) -> Int16[np.ndarray, " n"]:
+    def _inflate_into(self, out: Int16[np.ndarray, " n"], frame: int) -> None:
         skipped_filters, chunk = self._dataset.id.read_direct_chunk((frame, 0)) if self._is_as_written else (1, b"")
         if skipped_filters:
-            return self._dataset[frame]
+            out[:] = self._dataset[frame]
+            return
         stream = zlib_ng.decompressobj()
         planes = stream.decompress(chunk, 2 * self._count + 1)
         if not stream.eof or len(planes) != 2 * self._count:  # at its end, a stream has passed its own checksum
             raise OSError("a frame has the wrong length")
         low, high = np.frombuffer(planes, np.uint8).reshape(2, -1)
-        codes = high.astype(np.int16)
-        codes <<= 8
-        codes |= low
-        return codes
+        np.multiply(high, 256, out=out, dtype=np.int16)
+        out += low
 
-    def read_into(self, out: Float[np.ndarray, " n"], frame: int) -> None:
+    def read_multiples_into(self, out: Int16[np.ndarray, " n"], frame: int) -> np.float32:
+        """Returns the step that they are multiples of."""
         try:
-            codes = self._codes(frame)
+            self._inflate_into(out, frame)
         except (zlib_ng.error, RuntimeError) as error:  # type: ignore[misc]
             raise OSError(str(error)) from error
-        codes -= CODE_OF_ZERO
-        np.multiply(codes, self._steps[frame], out=out, dtype=np.float32)
+        out -= CODE_OF_ZERO
+        return self._steps[frame]
+
+    def read_into(self, out: Float[np.ndarray, " n"], frame: int) -> None:
+        multiples = np.empty(self._count, np.int16)
+        step = self.read_multiples_into(multiples, frame)
+        np.multiply(multiples, step, out=out, dtype=np.float32)

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import h5py
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int16
 from pydantic import TypeAdapter
 
 from firenet.errors import FireNetError
@@ -191,6 +191,16 @@ class Scene:
                     self._coded[name].read_into(row, range(len(self))[frame])
                 else:
                     row[:] = self._frames[name][frame]
+
+    def is_coded(self, name: str) -> bool:
+        """Whether the field is stored as 16-bit integers."""
+        return name in self._coded
+
+    def read_multiples_into(self, out: Int16[np.ndarray, " n"], name: str, frame: int) -> np.float32:
+        """One frame of such a field, as multiples of the step that is returned."""
+        self._require_field(name)
+        with self._reading((OSError,)):
+            return self._coded[name].read_multiples_into(out, range(len(self))[frame])
 
     def _require_field(self, name: str) -> None:
         if not self._file:

@@ -34,6 +34,8 @@ STAGES = (
 COLD_SLOT = -1
 COLD_STEPS = 400
 """The mean length of the rollout that cold windows carry on."""
+COLD_FREE_STEPS = 3
+"""Drift shows only after many steps, so a cold window trades each step but its last for this many without gradient."""
 
 
 def work(free_steps: int, steps: int) -> float:
@@ -142,7 +144,8 @@ class Curriculum(Record):
         stage, turn, last = self.stage_at(update), self.turn_at(update), frames - 1
         steps = min(stage.steps, last)
         if turn.windows == 1 and random.random() < self.cold_share:
-            return Window("cold", 0, 0, steps, COLD_SLOT, carries_on=random.random() > steps / COLD_STEPS)
+            free = COLD_FREE_STEPS * (steps - 1)
+            return Window("cold", 0, free, 1, COLD_SLOT, carries_on=random.random() > (free + 1) / COLD_STEPS)
         if turn.windows == 1 and stage.free_steps and random.random() < self.long_share:
             steps = min(stage.gradient_steps, last)
             free = min(stage.free_steps, last - steps)

@@ -123,7 +123,7 @@ class Objective:
         """The window's start, then its targets."""
         if sample.window.kind == "cold":
             return [replace(self._ambient) for _ in range(1 + sample.window.steps)]
-        start, *later = (self.domain.state(*f, self.model.fields) for f in zip(sample.gas, sample.faces, strict=True))
+        start, *later = (frame.state(self.domain, self.model.fields) for frame in sample.frames)
         # FDS's first frame has stray velocities along the walls, which a rollout from an input file starts without.
         at_start = self.targets.scene.times[sample.window.start] == self.domain.scenario.start_s
         return [self._ambient if at_start and sample.seed % 2 else start, *later]
@@ -145,7 +145,7 @@ class Objective:
     def _run_free_steps(self, state: State, window: Window) -> tuple[State, Float[Tensor, " 2"], Float[Tensor, ""]]:
         """The state after the steps without gradient, the house's exposure during them, and the hottest gas."""
         exposure, hottest, summarise = state.gas.new_zeros(2), state.gas.new_zeros(()), self.targets.summarise
-        forcing = self.domain.forcing.steps(window.free_steps, self._time(window.start)) if window.free_steps else []
+        forcing = self._even_steps(window, window.free_steps) if window.free_steps else []
         for state in run_freely(self.model, state, forcing, self.domain):  # noqa: B020 (the last one is wanted)
             hottest = hottest.maximum(state["temperature"].max())
             exposure += STEP_S * summarise.exposure_rates(summarise.house_flux(state))
@@ -161,7 +161,10 @@ class Objective:
         """A rollout that is carried on steps exactly 0.5 s: FDS's own step lengths would give the frame away."""
         if window.slot is None:
             return self.domain.forcing.between(self._target_times(window))
-        forcing = self.domain.forcing.steps(window.steps, self._time(window.start))
+        return self._even_steps(window, window.steps, window.free_steps)
+
+    def _even_steps(self, window: Window, count: int, after: int = 0) -> list[Forcing]:
+        forcing = self.domain.forcing.steps(count, self._time(window.start) + STEP_S * after)
         return [step._replace(sources=0 * step.sources) for step in forcing] if window.kind == "cold" else forcing
 
     def _exposure(self, window: Window, summary: Summary) -> Float[Tensor, " 2"]:

@@ -115,7 +115,7 @@ class _Trial:
         if isinstance(sample, FireNetError):
             raise sample
         gradient = partial(self._trainer.gradient, [sample], [self._objectives[scene]], self._settings.loss.weights)
-        return read_s, timed(gradient, self._device)[1], sum(frame.nbytes for frame in (*sample.gas, *sample.faces))
+        return read_s, timed(gradient, self._device)[1], sum(frame.nbytes for frame in sample.frames)
 
     def training_seconds(self, own_windows: int) -> float:
         curriculum, workers, seconds = self._settings.curriculum, self._settings.data.workers, 0.0

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float
-from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from firenet.data.windows import read_frames
+from firenet.data.windows import StoredFrame, read_stored
 from firenet.errors import FireNetError
 from firenet.fields import FieldSet
 from firenet.training.curriculum import COLD_STEPS, Window
@@ -33,9 +31,7 @@ class Sample(NamedTuple):
     window: Window
     seed: int
     """Of all the random numbers that the window uses."""
-    gas: Sequence[Float[Tensor, "corner gas_field"]]
-    faces: Sequence[Float[Tensor, "face face_field"]]
-    """One tensor a frame, since torch never frees a size that it has pinned."""
+    frames: Sequence[StoredFrame]
 
 
 class Schedule(Dataset[Sample | FireNetError]):
@@ -86,7 +82,7 @@ class Schedule(Dataset[Sample | FireNetError]):
     def read(self, position: int, scene: int, window: Window, seed: int) -> Sample | FireNetError:
         wanted = [] if window.kind == "cold" else [window.start, *window.targets]
         try:
-            gas, faces = read_frames(self._split.files[self._split.training[scene]].open(), wanted, self._fields)
+            frames = read_stored(self._split.files[self._split.training[scene]].open(), wanted, self._fields)
         except FireNetError as error:
             return error  # raised in a worker, it would come back wrapped in a traceback
         except (RuntimeError, MemoryError) as error:
@@ -94,7 +90,7 @@ class Schedule(Dataset[Sample | FireNetError]):
                 f"No memory for a window of {self._split.training[scene]} ({error}). Workers pass windows through "
                 "/dev/shm: enlarge it (in Docker, --shm-size), or set data.workers=0."
             )
-        return Sample(position, scene, window, seed, gas.unbind(), faces.unbind())
+        return Sample(position, scene, window, seed, frames)
 
     def stream(self, updates: range, positions: range, pin_memory: bool) -> Generator[Sample, None, None]:
         loader: DataLoader = DataLoader(

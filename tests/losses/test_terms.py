@@ -40,7 +40,8 @@ def cost(truth):
     unscaled = narrow_model()
 
     def of(name, predicted, true, from_truth=False, model=unscaled, **options):
-        term, context = LOSS_TERMS[name], LossContext(model, truth, LossOptions(**options), "short", from_truth, 200.0)
+        term = LOSS_TERMS[name]
+        context = LossContext(model, truth, LossOptions(**options), term.windows[0], from_truth, 200.0)
         if term.over == "window":
             predicted, true = (trajectory(truth, run) for run in (predicted, true))
         return term.loss(predicted, true, context)
@@ -76,6 +77,12 @@ def test_the_gas_term_costs_missing_fire_and_false_fire_alike(cost, fire):
     cold = scaled(fire, "temperature", 0)
     assert cost("gas", fire, fire) == cost("faces", fire, fire) == 0
     assert cost("gas", cold, fire) == cost("gas", fire, cold) > cost("gas", scaled(fire, "temperature", 0.8), fire) > 0
+
+
+def test_a_lone_warm_spot_in_a_cold_window_weighs_as_a_hot_one_does_in_a_fire(cost, truth):
+    ambient, node = truth.domain.ambient_state(), int(truth.domain.volumes.argmax())
+    warm = changed(ambient, "temperature", lambda values: values + 10, node)
+    assert float(cost("cold", warm, ambient) / cost("gas", warm, ambient)) == pytest.approx(50, rel=0.01)
 
 
 def test_the_cold_term_forgives_only_the_velocities(cost, truth):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from firenet import load_settings
 from firenet.fields import CORE
 from firenet.training import TrainSettings
-from firenet.training.curriculum import Curriculum, Stage
+from firenet.training.curriculum import Curriculum, Stage, work
 from firenet.training.schedule import Schedule
 from firenet.training.split import split_scenes
 from firenet.training.validation import validation_interval
@@ -62,6 +62,15 @@ def test_a_window_never_leaves_its_scene(frames, steps, free_steps, pushforward,
     stage = Stage(updates=100, steps=steps, free_steps=free_steps, gradient_steps=4, pushforward=pushforward)
     for window in draws(Curriculum(stages=[stage], early_share=0.3, cold_share=0), update, 5, frames):
         assert 0 <= window.start < window.targets[0] <= window.targets[-1] < frames
+
+
+def test_cold_windows_go_deeper_than_short_ones_at_no_more_cost():
+    for steps in (2, 4, 20):
+        cold = draws(Curriculum(stages=[Stage(updates=1, steps=steps)], cold_share=1), 0)
+        (depth,) = {window.free_steps + window.steps for window in cold}
+        assert depth >= 2 * steps
+        assert work(cold[0].free_steps, cold[0].steps) <= work(0, steps)
+        assert np.mean([not window.carries_on for window in cold]) == pytest.approx(depth / 400, abs=0.02)
 
 
 def test_the_windows_of_a_pushforward_rollout_follow_each_other(quick):

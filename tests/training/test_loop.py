@@ -33,7 +33,7 @@ from firenet import (
     train,
 )
 from firenet.backends.conformance import relative_difference
-from firenet.data.windows import read_frames
+from firenet.data.windows import read_stored
 from firenet.fields import CORE, GAS, Field, FieldSet
 from firenet.losses import LOSS_TERMS
 from firenet.losses.targets import Targets
@@ -70,8 +70,8 @@ def as_file(settings, path):
 
 def outcome(model, scene, settings, window):
     objective = Objective(model, Targets(scene, Domain(scene.scenario, settings)), settings)
-    gas, faces = read_frames(scene, [window.start, *window.targets])
-    return objective(Sample(0, 0, window, 0, gas.unbind(), faces.unbind()), settings.loss.weights)
+    frames = read_stored(scene, [window.start, *window.targets])
+    return objective(Sample(0, 0, window, 0, frames), settings.loss.weights)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def outcome(model, scene, settings, window):
     [
         (Window("short", 5, 0, 4), "gas faces rms overlap exceedance pooled_heat variance conservation"),
         (Window("long", 2, 5, 3), "dose time_above flux_distribution total_heat coarse_fields conservation"),
-        (Window("cold", 0, 0, 2, slot=-1), "cold"),
+        (Window("cold", 0, 3, 1, slot=-1), "cold"),
     ],
     ids=lambda value: getattr(value, "kind", ""),
 )
@@ -94,6 +94,15 @@ def test_each_window_has_its_terms_and_checkpointed_gradients_equal_plain_ones(w
         gradients.append(torch.autograd.grad(sum(terms.values()), list(model.parameters())))
     assert all(gradient.any() for gradient in gradients[0])
     assert max(map(relative_difference, *gradients)) < 1e-6
+
+
+def test_a_cold_window_has_no_fire_in_its_free_steps_either(quick, tiny_scene):
+    model, window = narrow_model(), Window("cold", 0, 3, 1, slot=-1)
+    options = {"precision": "fp32", "extrapolate": True}
+    *_, (_, expected) = Simulator(model, tiny_scene.scenario.without_fire(), **options).states(4)
+    found = outcome(model, tiny_scene, quick(), window).last_state
+    assert relative_difference(found.gas, expected.gas) < 1e-5
+    assert relative_difference(found.faces, expected.faces) < 1e-5
 
 
 def test_a_scene_without_fire_has_no_error_relative_to_its_heat(quick, tiny_scene):
