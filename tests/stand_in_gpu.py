@@ -19,6 +19,11 @@ INDEXING = {"index", "index_put", "index_put_", "_index_put_impl_"}
 READ_BY_THE_HOST = {"_local_scalar_dense", "nonzero", "equal", "_linalg_eigh"}
 
 
+def is_launch(operation):
+    name = operation.overloadpacket.__name__
+    return not (operation.is_view or "empty" in name or "record_function" in name or name == "_unsafe_view")
+
+
 class DeviceTensor(torch.Tensor):
     __torch_function__ = torch._C._disabled_torch_function_impl
 
@@ -67,7 +72,7 @@ class StandInGpu(TorchDispatchMode):
         elif len(from_host) < len(tensors) and any(tensor.dim() for tensor in from_host):
             raise RuntimeError(f"{operation} was given tensors on two devices")
         self.waits[name] += name in READ_BY_THE_HOST
-        self.launches[name] += not (operation.is_view or "empty" in name or name == "_unsafe_view")
+        self.launches[name] += is_launch(operation)
 
         own_args, own_kwargs = trees.tree_map_only(DeviceTensor, lambda tensor: tensor.contents, (args, kwargs))
         result = operation(*own_args, **own_kwargs | ({"device": HOST} if "device" in kwargs else {}))

@@ -7,7 +7,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from tests.stand_in_gpu import READ_BY_THE_HOST
+from tests.stand_in_gpu import READ_BY_THE_HOST, is_launch
 
 
 class RecordedGraph(TorchDispatchMode):
@@ -32,6 +32,29 @@ class RecordedGraph(TorchDispatchMode):
             for kept, new in zip(tree_leaves(result), tree_leaves(again), strict=True):
                 if isinstance(kept, torch.Tensor) and kept.data_ptr() != new.data_ptr():
                     kept.data.copy_(new)
+
+
+class LaunchCounter(TorchDispatchMode):
+    """Counts the operations that Python starts. A replay is one, whatever it holds."""
+
+    launches = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.launches += is_launch(operation)
+        return operation(*args, **kwargs or {})
+
+    def count(self, job, monkeypatch):
+        replay = RecordedGraph.replay
+
+        def as_one(graph):
+            before = self.launches
+            replay(graph)
+            self.launches = before + 1
+
+        with monkeypatch.context() as patch, self:
+            patch.setattr(RecordedGraph, "replay", as_one)
+            job()
+        return self.launches
 
 
 def graph_on_the_cpu(monkeypatch):

@@ -5,12 +5,13 @@ import torch
 
 from firenet import train
 from firenet.backends.conformance import relative_difference
+from firenet.benchmark import jobs
 from firenet.data import Domain, Runtime
 from firenet.grid.random_layout import random_grid
-from firenet.model import load_model, run_freely, unroll
+from firenet.model import ModelSettings, load_model, run_freely, unroll
 from firenet.model.graphs import GraphedStep, GraphPool
 from firenet.model.unroll import FEWEST_GRAPHED_STEPS
-from tests.stand_in_graphs import graph_on_the_cpu
+from tests.stand_in_graphs import LaunchCounter, graph_on_the_cpu
 from tests.support import DEVICES, NARROW, narrow_model, on_grid, stirred
 
 DEVICE = torch.device(DEVICES[-1])
@@ -93,3 +94,15 @@ def test_the_gpu_has_the_cpus_states_and_gradients(tiny_scene):
         model = narrow_model().to(device)
         results.append(window(model, model, Domain(scenario, Runtime(device=device, precision="fp32"))))
     assert max(map(relative_difference, *results)) < 1e-4
+
+
+def test_a_replayed_step_and_a_one_step_update_take_few_launches(tiny_scene, monkeypatch):
+    graph_on_the_cpu(monkeypatch)
+    domain = Domain(tiny_scene.scenario, Runtime(device="cpu"))
+    model = jobs.random_model(ModelSettings(widths=(8, 8, 8, 8)))  # the full network's layers
+    launches = []
+    for job in (jobs.rollout_step(model, domain), jobs.training_update(model, domain, tiny_scene, steps=1)):
+        job(), job()
+        launches.append(LaunchCounter().count(job, monkeypatch))
+    assert 0 < launches[0] < 10
+    assert 100 < launches[1] < 700
