@@ -19,9 +19,13 @@ loss:
   rms: 0
   ground_flux_weight: 0.4
   variance: 0.15
+  overlap: 0.1
+  exceedance: 0.015
+  mean_heat: 0
   pooled_heat: 0.08
   house_power: 0.06
   conservation: 0.2
+  smallest_total_size: 0
   plateau_updates: 100
   plateau_gain: 0.5
   ramp_updates: 200

@@ -7,10 +7,13 @@ loss:
   rms: 0
   variance: 0
   house_power: 0
+  mean_heat: 0
+  overlap: 0.1
   pooled_heat: 0.1
   exceedance: 0.1
   conservation: 0.1
   huber_width: 1
+  smallest_total_size: 0
   plateau_updates: 1000
   ramp_updates: 2000
   dead_zones: {heat: 0.1, fields: 0.1}

@@ -17,6 +17,11 @@ data:
 loss:
   variance: 0.7
   house_power: 0.05
+  overlap: 0.1
+  exceedance: 0.015
+  pooled_heat: 0.06
+  mean_heat: 0
+  smallest_total_size: 0
   conservation: 0.08
   plateau_updates: 4
   plateau_gain: 0.99

@@ -37,7 +37,8 @@ class Balance:
         parts, decay = [], settings.size_decay
         for name, value in terms.items():
             size = (decay * self.sums.get(name, 0.0) + value.detach()) / (decay * self.counts.get(name, 0.0) + 1)
-            parts.append(weights.get(name, 0.0) * value / size.abs().clamp(min=settings.smallest_size))
+            smallest = max(settings.smallest_size, settings.smallest_total_size * LOSS_TERMS[name].is_total)
+            parts.append(weights.get(name, 0.0) * value / size.abs().clamp(min=smallest))
         return torch.stack(parts).sum()
 
     def record(self, terms: Mapping[str, float], settings: LossSettings) -> None:

@@ -42,6 +42,8 @@ class LossOptions(Record):
     """Of the running average of each term's size."""
     smallest_size: PositiveFloat = 1e-3
     """No term is divided by less, so one that is all but met does not take over."""
+    smallest_total_size: NonNegativeFloat = 0.15
+    """The same for the terms on totals and regions. What is left of them is turbulence, which would drown the rest."""
     dead_zones: DeadZones = DeadZones()
 
 

@@ -24,7 +24,9 @@ def power(predicted: Trajectory, true: Trajectory, context: LossContext) -> Loss
     if not len(areas := context.targets.summarise.house_areas) or len(true.states) < FEWEST_AVERAGED_STEPS:
         return None
     ours, theirs = ((run.summary.house_flux.mean(0) * areas).sum() / areas.sum() for run in (predicted, true))
-    return penalty(physics.residual(ours, theirs, context.targets.peaks.house_flux), 0.0)
+    # Relative to the run's mean and not the window's own, each window counts as it does in the dose.
+    mean, peak = context.targets.peaks.mean_house_flux, context.targets.peaks.house_flux
+    return penalty(physics.residual(mean + ours - theirs, mean, peak), 0.0)
 
 
 def _exposure_residuals(predicted: Trajectory, true: Trajectory, context: LossContext) -> Float[Tensor, " 2"] | None:

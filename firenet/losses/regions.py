@@ -14,6 +14,8 @@ from firenet.losses.context import FEWEST_AVERAGED_STEPS, LossContext, Trajector
 
 HOT_EDGE_K = 10.0
 """Over how many kelvin a cell goes from cold to hot, so that the overlap has a gradient."""
+UPDRAUGHT_WEIGHT = 4.0
+"""Of W against each other field in `variance`: a plume puffs upward."""
 
 Moments = tuple[Float[Tensor, "node field"], Float[Tensor, "cell field"]]
 """Values on the nodes, and the mean of their squares in each 4 m cell."""
@@ -48,7 +50,9 @@ def variance(predicted: Trajectory, true: Trajectory, context: LossContext) -> F
     if len(true.states) < FEWEST_AVERAGED_STEPS:
         return None
     model, domain, pool = context.model, context.domain, context.domain.levels()[0].pool
-    transported = domain.tensor([n for n, field in enumerate(model.fields.gas) if field.kind == "change"]).long()
+    names = [field.name for field in model.fields.gas if field.kind == "change"]
+    transported = domain.tensor([model.fields.columns[name] for name in names]).long()
+    weights = domain.tensor([UPDRAUGHT_WEIGHT if name == "w" else 1.0 for name in names])
     centre = model.encode_gas(true.states[0], domain)  # near the mean, so that the squares do not cancel
     per_change = model.gas_scaling.value_size / model.gas_scaling.change_size
 
@@ -57,4 +61,5 @@ def variance(predicted: Trajectory, true: Trajectory, context: LossContext) -> F
         return values, pool(values.square())
 
     ours, theirs = map(context.recomputed(moments), predicted.states), map(moments, true.states)
-    return huber(_spread(ours, pool) - _spread(theirs, pool), 0.1).mean()
+    errors = huber(_spread(ours, pool) - _spread(theirs, pool), 0.1).mean(0)
+    return errors @ weights / weights.sum()

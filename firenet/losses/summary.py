@@ -53,6 +53,8 @@ class Peaks(NamedTuple):
     coarse: Float[Tensor, " gas_field"]
     house_flux: Float[Tensor, ""]
     release: Float[Tensor, " vapour"]
+    mean_house_flux: Float[Tensor, ""]
+    """Its size on average over the frames."""
 
     @classmethod
     def of(cls, frames: Summary, fields: FieldSet) -> "Peaks":
@@ -65,6 +67,7 @@ class Peaks(NamedTuple):
             frames.coarse.abs().amax((0, 1)).maximum(scales),
             frames.house_flux.mean(1).nan_to_num().max().clamp(min=physics.FLUX_LIMIT),
             frames.release.amax(0).clamp(min=SMALLEST_PEAK_RELEASE),
+            frames.house_flux.mean(1).nan_to_num().abs().mean(),
         )
 
 

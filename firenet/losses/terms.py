@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, get_args
 
 from jaxtyping import Float
@@ -28,24 +29,28 @@ class LossTerm:
     """Whether it compares two `State`s after each step, and is averaged, or two `Trajectory`s once."""
     waits_for_plateau: bool = False
     """Whether its weight ramps up from 0, over `loss.ramp_updates`."""
+    is_total: bool = False
+    """Whether it rests on a few sums, so that `loss.smallest_total_size` applies to it."""
 
 
+_total = partial(LossTerm, over="window", is_total=True)
 _BUILT_IN = [
     LossTerm("gas", pointwise.gas, ["short"], 1.0),
     LossTerm("faces", pointwise.faces, ["short"], 0.5),
     LossTerm("rms", pointwise.rms, ["short"], 3.0),
-    LossTerm("cold", pointwise.cold, ["cold"], 0.3),
-    LossTerm("overlap", regions.overlap, ["short"], 0.1, "window"),
-    LossTerm("pooled_heat", regions.pooled_heat, ["short"], 0.06, "window"),
+    LossTerm("cold", pointwise.cold, ["cold"], 1.0),
+    _total("overlap", regions.overlap, ["short"], 0.0),
+    _total("pooled_heat", regions.pooled_heat, ["short"], 0.02),
     LossTerm("variance", regions.variance, ["short", "long"], 0.9, "window"),
-    LossTerm("exceedance", house.exceedance, ["short"], 0.015, "window"),
-    LossTerm("house_power", house.power, ["short"], 0.2, "window"),
-    LossTerm("dose", house.dose, ["long"], 0.25, "window"),
-    LossTerm("time_above", house.time_above, ["long"], 0.25, "window"),
-    LossTerm("flux_distribution", house.flux_distribution, ["long"], 0.25, "window"),
-    LossTerm("total_heat", totals.total_heat, ["long"], 0.5, "window"),
-    LossTerm("coarse_fields", totals.coarse_fields, ["long"], 0.5, "window"),
-    LossTerm("conservation", totals.conservation, ["short", "long"], 0.15, "window", waits_for_plateau=True),
+    _total("exceedance", house.exceedance, ["short"], 0.0),
+    _total("house_power", house.power, ["short"], 0.15),
+    _total("mean_heat", totals.mean_heat, ["short"], 0.25),
+    _total("dose", house.dose, ["long"], 0.25),
+    _total("time_above", house.time_above, ["long"], 0.25),
+    _total("flux_distribution", house.flux_distribution, ["long"], 0.25),
+    _total("total_heat", totals.total_heat, ["long"], 0.5),
+    _total("coarse_fields", totals.coarse_fields, ["long"], 0.5),
+    _total("conservation", totals.conservation, ["short", "long"], 0.3, waits_for_plateau=True),
 ]
 LOSS_TERMS: Registry[LossTerm] = Registry("loss term", "firenet.losses", {term.name: term for term in _BUILT_IN})
 

@@ -8,7 +8,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from firenet import physics
-from firenet.losses.context import LossContext, Trajectory, penalty
+from firenet.losses.context import FEWEST_AVERAGED_STEPS, LossContext, Trajectory, penalty
 from firenet.losses.summary import coarse_residual, heat_residual
 
 
@@ -31,6 +31,11 @@ def total_heat(predicted: Trajectory, true: Trajectory, context: LossContext) ->
     if not context.domain.scenario.sources:
         return None
     return penalty(heat_residual(predicted.summary, true.summary, context.targets.peaks), context.dead_zones.heat)
+
+
+def mean_heat(predicted: Trajectory, true: Trajectory, context: LossContext) -> Float[Tensor, ""] | None:
+    """The same in a short window, once it is long enough to average out the plume's puffs."""
+    return total_heat(predicted, true, context) if len(true.states) >= FEWEST_AVERAGED_STEPS else None
 
 
 def coarse_fields(predicted: Trajectory, true: Trajectory, context: LossContext) -> Float[Tensor, ""]:

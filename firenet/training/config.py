@@ -26,6 +26,9 @@ _FORMER_NAMES = {
 _FORMER_PRESETS = ("cabin_refine", "cabin_detail")
 _WITHOUT_EFFECT = "model.clean_inputs"
 """Run folders of 0.3.0 list it."""
+_IN_EVERY_RUN_FOLDER = {"save_every_s", "give_up_after", "loss.size_decay", "optimiser.final_share"}
+_ADDED_LATER = {"loss.mean_heat": 0, "loss.smallest_total_size": 0}
+"""A run's folder lists every setting of its time, so where it lacks one of these, the run went without."""
 
 
 class _Loader(yaml.BaseLoader):
@@ -123,6 +126,8 @@ def load_settings(
     Where they give `initial_weights` and no network, the model takes the shape of those weights.
     """
     values = _flatten(dict(config) if isinstance(config, TrainSettings) else _read(config))
+    if values.keys() >= _IN_EVERY_RUN_FOLDER:
+        values = _ADDED_LATER | values
     changes = _flatten(overrides if isinstance(overrides, Mapping) else parse_overrides(overrides))
     if "model.preset" in changes:
         values = {key: value for key, value in values.items() if key.removeprefix("model.") not in SIZES}

@@ -28,7 +28,7 @@ class Stage(Record):
 STAGES = (
     Stage(updates=1000, steps=1),
     Stage(updates=1600, steps=2, pushforward=(2, 2, 6, 10, 20, 20, 20, 120)),
-    Stage(updates=2100, steps=4, pushforward=(4, 12, 20, 20, 20, 20, 20, 60, 120, 400)),
+    Stage(updates=1700, steps=4, pushforward=(4, 4, 20, 20, 400, 20, 400, 20, 120, 400)),
 )
 
 COLD_SLOT = -1
@@ -87,7 +87,7 @@ class Curriculum(Record):
     """The share of long rollouts, outside pushforward, in stages that have them."""
     cold_share: float = Field(default=0.25, ge=0, le=1)
     """The share of windows, outside pushforward, without any fire, which teach that none starts by itself."""
-    early_share: float = Field(default=0.45, ge=0, le=1)
+    early_share: float = Field(default=0.3, ge=0, le=1)
     """The share of short windows drawn from the first `early_s` seconds. The rest are uniform over the run."""
     early_s: PositiveFloat = 18.0
     """The span of those early starts, in s."""
@@ -133,8 +133,12 @@ class Curriculum(Record):
         if not stage.pushforward:
             return Turn(None, update, 0, 1)
         lap, slot = divmod(update - first, len(stage.pushforward))
-        windows = max(1, stage.pushforward[slot] // stage.steps)
-        return Turn(slot, update - lap % windows * len(stage.pushforward), lap % windows, windows)
+        length = stage.pushforward[slot]
+        windows = max(1, length // stage.steps)
+        # Rollouts of one length are staggered. In step, they would leave each phase of the fire unseen for long.
+        ahead = windows * stage.pushforward[:slot].count(length) // stage.pushforward.count(length)
+        place = (lap + ahead) % windows
+        return Turn(slot, update - min(place, lap) * len(stage.pushforward), place, windows)
 
     def draw(self, update: int, frames: int, random: np.random.Generator) -> Window:
         """A window for a scene of `frames` frames, shortened where the scene is too short for the stage.

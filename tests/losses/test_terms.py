@@ -193,7 +193,23 @@ def test_house_power_minds_the_windows_total_alike_for_too_much_and_too_little(c
 
     assert of(0.5, 1.5) == pytest.approx(0, abs=1e-9)
     assert of(0.7, 0.7) == pytest.approx(of(1.3, 1.3), rel=1e-4)
-    assert of(0.7, 0.7) == pytest.approx(0.3 - TOTALS_HUBER_WIDTH / 2, rel=0.1)
+
+
+def test_house_power_costs_the_same_heat_alike_in_a_quiet_window_and_a_hot_one(cost, truth, fire):
+    def of(true, added):
+        return float(cost("house_power", [changed(true, "net_flux", lambda flux: flux + added)] * 4, [true] * 4))
+
+    assert of(truth.state(2), 0.5) == pytest.approx(of(fire, 0.5), rel=1e-3)
+    assert of(fire, float(truth.peaks.mean_house_flux)) == pytest.approx(1 - TOTALS_HUBER_WIDTH / 2, rel=0.1)
+
+
+def test_mean_heat_forgives_puffs_and_not_a_bias(cost, fire):
+    def of(*factors):
+        return cost("mean_heat", [scaled(fire, "hrrpuv", factor) for factor in factors], [fire] * len(factors), True)
+
+    assert float(of(0.5, 1.5, 0.5, 1.5)) == pytest.approx(0, abs=1e-9)
+    assert float(of(0.7, 0.7, 0.7, 0.7)) == pytest.approx(0.3 - TOTALS_HUBER_WIDTH / 2, rel=0.1)
+    assert of(0.7, 0.7) is None
 
 
 @pytest.mark.parametrize("name", ["hrrpuv", "temperature", "mixture_fraction", "burning_rate"])
@@ -286,6 +302,13 @@ def test_each_term_counts_by_its_weight_whatever_its_size():
     terms = {"gas": torch.tensor(500.0, requires_grad=True), "faces": torch.tensor(0.02, requires_grad=True)}
     balance.total(terms, {"gas": 1.0, "faces": 0.5}, settings).backward()
     assert [float(term.grad * term.detach()) for term in terms.values()] == pytest.approx([1.0, 0.5])
+
+
+@pytest.mark.parametrize(("smallest", "slope"), [(0.15, 1 / 0.15), (0, 1 / 0.01)])
+def test_a_total_that_is_all_but_met_is_not_blown_up_to_the_others_size(smallest, slope):
+    terms = {name: torch.tensor(0.01, requires_grad=True) for name in ("variance", "house_power")}
+    Balance().total(terms, dict.fromkeys(terms, 1.0), LossSettings(smallest_total_size=smallest)).backward()
+    assert [float(term.grad) for term in terms.values()] == pytest.approx([100, slope])
 
 
 def test_conservation_ramps_in_once_the_one_step_loss_levels_off():

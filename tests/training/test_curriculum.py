@@ -82,6 +82,16 @@ def test_the_windows_of_a_pushforward_rollout_follow_each_other(quick):
     assert not any(windows[update, 0].window.carries_on for update in range(0, 12, 2))
 
 
+def test_rollouts_of_one_length_are_staggered_and_each_still_follows_on(quick):
+    stages = [{"updates": 5, "steps": 1}, {"updates": 36, "steps": 2, "pushforward": [12, 12, 12]}]
+    run = quick(curriculum__stages=stages)
+    schedule = Schedule(split_scenes(run), run, CORE)
+    starts = np.reshape([schedule.window_at(update, 0)[1].start for update in range(5, 41)], (-1, 3))
+    assert starts[0].tolist() == [0, 4, 8]
+    assert (np.diff(starts, axis=0) % 12 == 2).all()
+    assert min(run.curriculum.turn_at(update).first_update for update in range(5, 41)) == 5
+
+
 def test_many_scenes_are_visited_a_few_at_a_time(quick):
     run = quick(data={"cached_scenes": 3, "updates_per_visit": 5})
     windows = Schedule(split_scenes(run)._replace(training=list("abcdefghij")), run, CORE)

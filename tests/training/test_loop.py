@@ -457,6 +457,7 @@ def test_a_run_that_0_3_0_stopped_ends_where_0_3_0_ended_it(tmp_path, monkeypatc
     best = read_checkpoint("stopped/best.safetensors").weights
     result = train("stopped/config.yaml")
     (ours, _), (theirs, notes) = saved_state("stopped"), saved_state("whole")
+    assert result.settings.loss.smallest_total_size == result.settings.loss.mean_heat == 0
     assert (result.finished, result.progress.best_update) == (True, notes["best_update"])
     assert result.progress.balance.sums == pytest.approx(notes["balance"]["sums"], rel=1e-2)
     assert {name for name in ours if not name.startswith("latest/")} == theirs.keys()
