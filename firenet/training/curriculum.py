@@ -156,11 +156,12 @@ class Curriculum(Record):
             return Window("long", int(random.integers(last - steps - free + 1)), free, steps)
         windows = min(turn.windows, last // steps)
         latest, place = last - windows * steps, turn.place % windows
-        if random.random() < self.early_share:
+        if is_early := random.random() < self.early_share:
             latest = min(latest, round(self.early_s / STEP_S))
         if windows == 1:
             return Window("short", int(random.integers(latest + 1)), 0, steps)
-        # Starts drawn before the run's own begin with it, so the first steps are met as often as the later ones.
-        first = max(0, int(random.integers(-min(latest, windows * steps // 2), latest + 1)))
+        # Rollouts drawn past either end of the run are moved inside it, so that its first and last steps are met too.
+        overhang = min(latest, windows * steps // 2)
+        first = int(random.integers(-overhang, latest + 1 + (0 if is_early else overhang)).clip(0, latest))
         is_deep = self.pointwise_steps is not None and (place + 1) * steps > self.pointwise_steps
         return Window("long" if is_deep else "short", first + place * steps, 0, steps, turn.slot, carries_on=place > 0)
