@@ -54,20 +54,21 @@ class Peaks(NamedTuple):
     house_flux: Float[Tensor, ""]
     release: Float[Tensor, " vapour"]
     mean_house_flux: Float[Tensor, ""]
-    """Its size on average over the frames."""
+    """Its size on average over the probed frames, which are denser at the run's start."""
 
     @classmethod
     def of(cls, frames: Summary, fields: FieldSet) -> "Peaks":
         smallest = frames.totals.new_tensor(SMALLEST_PEAK_TOTALS)
         # A mean velocity passes through zero, so its relative error needs a higher floor than a fire's fields do.
         scales = frames.coarse.new_tensor([field.scale * (25 if field.unit == "m/s" else 1) for field in fields.gas])
+        house_flux = frames.house_flux.mean(1).nan_to_num()
         return cls(
             frames.totals.amax((0, 1)).maximum(smallest),
             frames.totals.sum(1).amax(0).maximum(smallest),
             frames.coarse.abs().amax((0, 1)).maximum(scales),
-            frames.house_flux.mean(1).nan_to_num().max().clamp(min=physics.FLUX_LIMIT),
+            house_flux.max().clamp(min=physics.FLUX_LIMIT),
             frames.release.amax(0).clamp(min=SMALLEST_PEAK_RELEASE),
-            frames.house_flux.mean(1).nan_to_num().abs().mean(),
+            house_flux.abs().mean(),
         )
 
 
